@@ -1,0 +1,111 @@
+"""The memory suite: mote's RSS with default limits, from idle to a flood."""
+
+import json
+import time
+from collections import Counter
+from dataclasses import dataclass
+
+from . import BenchError, build, echo, flood, report, rpc
+from .report import MIB, Target, mib
+from .server import Server, running
+
+IDLE_LIMIT = 6 * MIB
+HELD_TASKS = 10_000
+HOLDING_LIMIT = 14 * MIB
+# "The same", give or take the allocator's slack: half a byte a task over a million.
+GROWTH_LIMIT = MIB // 2
+CEILING_LIMIT = 64 * MIB
+# Lets start-up finish, or the load's connections close, before RSS is read.
+SETTLE_SECONDS = 0.5
+
+
+@dataclass(frozen=True)
+class Plan:
+    more_tasks: int
+    clients: int
+    sends_per_client: int
+
+
+FULL = Plan(more_tasks=1_000_000, clients=48, sends_per_client=10)
+SHORT = Plan(more_tasks=100_000, clients=48, sends_per_client=2)
+
+
+def run(plan: Plan) -> list[Target]:
+    # One process throughout, so that the flood meets a full store.
+    with running("mote", build.command_for("mote")) as mote:
+        ceiling = float(mote.announced(r"memory ceiling: ([\d.]+) MiB")) * MIB
+        return _small_tasks(mote, plan) + _large_requests(mote, plan, ceiling)
+
+
+def _small_tasks(mote: Server, plan: Plan) -> list[Target]:
+    idle = _settled_rss(mote)
+    report.progress(f"sending {HELD_TASKS:,} tasks, then {plan.more_tasks:,} more")
+    echo.send_count(mote, HELD_TASKS)
+    holding = _settled_rss(mote)
+    held = _tasks_held(mote)
+    echo.send_count(mote, plan.more_tasks)
+    after = _settled_rss(mote)
+
+    later = f"{plan.more_tasks:,} tasks later"
+    rows = [["Idle", mib(idle)], [f"Holding {held:,} tasks", mib(holding)]]
+    report.print_table(["mote", "RSS"], [*rows, [later, mib(after)]])
+    return [
+        _at_most("idle RSS", idle, IDLE_LIMIT),
+        Target(f"it holds {HELD_TASKS:,} tasks", f"{held:,}", held >= HELD_TASKS),
+        _at_most("RSS holding them", holding, HOLDING_LIMIT),
+        _at_most(f"RSS {later}", after, min(HOLDING_LIMIT, holding + GROWTH_LIMIT)),
+    ]
+
+
+def _large_requests(mote: Server, plan: Plan, ceiling: float) -> list[Target]:
+    report.progress(f"sending large requests from {plan.clients} clients")
+    outcomes = flood.run(mote.port, plan.clients, plan.sends_per_client)
+    peak = mote.peak_rss()
+    print(
+        f"{plan.clients} clients at once, {plan.sends_per_client} requests each: "
+        f"peak RSS {mib(peak)}, printed ceiling {mib(ceiling)}.\n"
+    )
+    _check_outcomes(outcomes)
+    # Refusing everything would be an easy way to stay small.
+    served = [counts[flood.COMPLETED] for counts in outcomes.values()]
+    return [
+        _at_most("the printed ceiling", ceiling, CEILING_LIMIT),
+        _at_most("peak RSS", peak, ceiling),
+        Target(
+            "some large requests of each kind complete",
+            " and ".join(map(str, served)),
+            all(served),
+        ),
+    ]
+
+
+def _check_outcomes(outcomes: dict[str, Counter[str]]) -> None:
+    """Print the counts, and fail on any outcome but an echo or a proper refusal."""
+    expected = (flood.COMPLETED, flood.REFUSED)
+    rows, wrong = [], []
+    for name, counts in outcomes.items():
+        others = {what: n for what, n in counts.items() if what not in expected}
+        figures = [*(counts[what] for what in expected), sum(others.values())]
+        rows.append([name, *map(str, figures)])
+        wrong += [f"{name}, {n} times: {what}" for what, n in others.items()]
+    report.print_table(["Request", "Completed and verified", "503", "Other"], rows)
+    if wrong:
+        raise BenchError("\n".join(["large requests went wrong:", *wrong]))
+
+
+def _settled_rss(server: Server) -> int:
+    time.sleep(SETTLE_SECONDS)
+    return server.rss()
+
+
+def _tasks_held(server: Server) -> int:
+    request = rpc.request("ListTasks", {"pageSize": 1}).encode()
+    try:
+        reply = rpc.post(server.port, request)
+        return int(json.loads(reply.body)["result"]["totalSize"])
+    except rpc.FAILURES as error:
+        raise BenchError(f"ListTasks gave no totalSize: {error!r}") from error
+
+
+def _at_most(what: str, size: float, limit: float) -> Target:
+    return Target(f"{what} is at most {mib(limit)}", mib(size), size <= limit)

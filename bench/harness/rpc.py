@@ -1,0 +1,78 @@
+"""A2A 1.0 JSON-RPC requests, and a client that can hear a refusal in mid-upload."""
+
+import http.client
+import json
+import select
+import socket
+import time
+from dataclasses import dataclass
+
+from .server import HOST
+
+PATH = "/a2a"
+HEADERS = {"Content-Type": "application/json", "A2A-Version": "1.0"}
+UPLOAD_LIMIT_SECONDS = 60
+SILENCE_LIMIT_SECONDS = 60
+# Stands for the messageId in a body that is encoded once and sent many times.
+ID_SLOT = "MESSAGE-ID"
+
+# What `post` and reading its reply raise when the server misbehaves.
+FAILURES = (OSError, http.client.HTTPException, ValueError, LookupError, TypeError)
+
+
+@dataclass(frozen=True)
+class Reply:
+    status: int
+    retry_after: str | None
+    body: bytes
+
+
+def request(method: str, params: object) -> str:
+    call = {"jsonrpc": "2.0", "id": 1, "method": method, "params": params}
+    return json.dumps(call, separators=(",", ":"))
+
+
+def send_message(text: str, metadata: object = None) -> tuple[str, str]:
+    """A SendMessage body, as the halves before and after its messageId."""
+    message: dict[str, object] = {
+        "messageId": ID_SLOT,
+        "role": "ROLE_USER",
+        "parts": [{"text": text}],
+    }
+    if metadata is not None:
+        message["metadata"] = metadata
+    before, _, after = request("SendMessage", {"message": message}).partition(ID_SLOT)
+    return before, after
+
+
+def post(port: int, *pieces: bytes) -> Reply:
+    """Post the pieces as one body, on a connection of its own."""
+    connection = http.client.HTTPConnection(HOST, port, timeout=SILENCE_LIMIT_SECONDS)
+    try:
+        length = {"Content-Length": str(sum(map(len, pieces)))}
+        connection.request("POST", PATH, headers=HEADERS | length)
+        _upload(connection.sock, pieces)
+        response = connection.getresponse()
+        retry_after = response.getheader("Retry-After")
+        return Reply(response.status, retry_after, response.read())
+    finally:
+        connection.close()
+
+
+def _upload(peer: socket.socket, pieces: tuple[bytes, ...]) -> None:
+    """Send the body, or as much of it as goes before the server answers."""
+    deadline = time.monotonic() + UPLOAD_LIMIT_SECONDS
+    for piece in pieces:
+        rest = memoryview(piece)
+        while rest:
+            wait = max(0, deadline - time.monotonic())
+            answered, writable, _ = select.select([peer], [peer], [], wait)
+            if answered:
+                return
+            if not writable:
+                raise TimeoutError(f"the upload took over {UPLOAD_LIMIT_SECONDS} s")
+            try:
+                rest = rest[peer.send(rest) :]
+            except ConnectionError:
+                # A refusal may have arrived just before the reset; reading will tell.
+                return

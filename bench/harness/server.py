@@ -1,0 +1,97 @@
+"""A server under measurement: start it, read its costs from /proc, stop it."""
+
+import os
+import re
+import subprocess
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from . import BenchError, machine
+
+HOST = "127.0.0.1"
+START_LIMIT_SECONDS = 10
+STOP_LIMIT_SECONDS = 10
+POLL_SECONDS = 0.02
+LOG_TAIL_CHARACTERS = 2000
+
+
+@dataclass
+class Server:
+    name: str
+    process: subprocess.Popen[bytes]
+    log: Path
+    port: int = 0
+
+    def announced(self, pattern: str) -> str:
+        """Wait for an output line that matches, and return the pattern's group."""
+        deadline = time.monotonic() + START_LIMIT_SECONDS
+        while time.monotonic() < deadline:
+            if line := re.search(f"^{pattern}.*\n", self._output(), re.MULTILINE):
+                return line[1]
+            self.check_running()
+            time.sleep(POLL_SECONDS)
+        raise self._error(f"printed no `{pattern}` in {START_LIMIT_SECONDS} s")
+
+    def check_running(self) -> None:
+        if (status := self.process.poll()) is not None:
+            raise self._error(f"exited with status {status}")
+
+    def cpu_seconds(self) -> float:
+        """User and system time so far, over all threads."""
+        # Count fields from the end of the process's name, which may hold spaces.
+        user, system = self._proc("stat").rpartition(")")[2].split()[11:13]
+        return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
+
+    def rss(self) -> int:
+        return self._status_bytes("VmRSS")
+
+    def peak_rss(self) -> int:
+        return self._status_bytes("VmHWM")
+
+    def _status_bytes(self, field: str) -> int:
+        if line := re.search(rf"{field}:\s*(\d+) kB", self._proc("status")):
+            return int(line[1]) * 1024
+        raise self._error(f"has no {field}")
+
+    def _proc(self, file: str) -> str:
+        self.check_running()
+        return Path(f"/proc/{self.process.pid}/{file}").read_text()
+
+    def _output(self) -> str:
+        return self.log.read_text(errors="replace")
+
+    def _error(self, problem: str) -> BenchError:
+        tail = self._output()[-LOG_TAIL_CHARACTERS:]
+        return BenchError(f"{self.name} {problem}\n{tail}".rstrip())
+
+
+@contextmanager
+def running(name: str, command: list[str]) -> Iterator[Server]:
+    """Run a server on the server's core for the length of the block."""
+    # A file, not a pipe, so that a talkative server never blocks on its output.
+    with tempfile.NamedTemporaryFile(prefix=f"bench-{name}-") as log:
+        process = subprocess.Popen(
+            machine.on_server_core(command),
+            stdin=subprocess.DEVNULL,
+            stdout=log,
+            stderr=log,
+        )
+        try:
+            server = Server(name, process, Path(log.name))
+            server.port = int(server.announced(rf"card: http://{HOST}:(\d+)/"))
+            yield server
+        finally:
+            _stop(process)
+
+
+def _stop(process: subprocess.Popen[bytes]) -> None:
+    process.terminate()
+    try:
+        process.wait(STOP_LIMIT_SECONDS)
+    except subprocess.TimeoutExpired:
+        process.kill()
+        process.wait(STOP_LIMIT_SECONDS)

@@ -1,0 +1,75 @@
+//! An echo agent on the official Rust SDK, in the cheapest set-up we know: one thread, a limit on
+//! finished tasks, and one event a task. It is also the 1.0-only peer of the interop tests.
+
+mod agent;
+
+use std::error::Error;
+use std::net::SocketAddr;
+use std::sync::Arc;
+
+use a2a::AgentCard;
+use a2a_server::agent_card::agent_card_router;
+use a2a_server::jsonrpc::jsonrpc_router;
+use a2a_server::rest::rest_router;
+use a2a_server::{
+    DefaultRequestHandler, InMemoryTaskStore, StaticAgentCard, WELL_KNOWN_AGENT_CARD_PATH,
+};
+use axum::Router;
+use axum::serve::ListenerExt;
+use serde_json::json;
+use tokio::net::TcpListener;
+
+/// Without a limit the SDK keeps every task, and is slower for it.
+const FINISHED_TASKS_KEPT: usize = 1000;
+const JSON_RPC_PATH: &str = "/a2a";
+const REST_PATH: &str = "/rest";
+
+#[tokio::main(flavor = "current_thread")]
+async fn main() -> Result<(), Box<dyn Error>> {
+    let listen = std::env::args().nth(1).ok_or("usage: rust-sdk HOST:PORT")?;
+    let listener = TcpListener::bind(listen).await?;
+    let address = listener.local_addr()?;
+    let routes = routes(card(address)?);
+    println!("card: http://{address}{WELL_KNOWN_AGENT_CARD_PATH}");
+    let listener = listener.tap_io(|stream| {
+        if let Err(error) = stream.set_nodelay(true) {
+            eprintln!("cannot set TCP_NODELAY: {error}");
+        }
+    });
+    Ok(axum::serve(listener, routes).await?)
+}
+
+fn routes(card: AgentCard) -> Router {
+    let store = InMemoryTaskStore::new().with_terminal_task_limit(FINISHED_TASKS_KEPT);
+    let handler = Arc::new(
+        DefaultRequestHandler::new(agent::Echo, store).with_capabilities(card.capabilities.clone()),
+    );
+    agent_card_router(Arc::new(StaticAgentCard::new(card)))
+        .nest(JSON_RPC_PATH, jsonrpc_router(handler.clone()))
+        .nest(REST_PATH, rest_router(handler))
+}
+
+fn card(address: SocketAddr) -> serde_json::Result<AgentCard> {
+    let interface = |binding: &str, path: &str| {
+        let url = format!("http://{address}{path}");
+        json!({"url": url, "protocolBinding": binding, "protocolVersion": "1.0"})
+    };
+    serde_json::from_value(json!({
+        "name": "echo",
+        "description": "An echo agent on the official Rust SDK",
+        "version": "1.0.0",
+        "supportedInterfaces": [
+            interface("JSONRPC", JSON_RPC_PATH),
+            interface("HTTP+JSON", REST_PATH),
+        ],
+        "capabilities": {"streaming": true},
+        "defaultInputModes": ["text/plain"],
+        "defaultOutputModes": ["text/plain"],
+        "skills": [{
+            "id": "echo",
+            "name": "echo",
+            "description": "Echoes. `ask` asks for input first; `hang` works until cancelled.",
+            "tags": ["echo"],
+        }],
+    }))
+}
