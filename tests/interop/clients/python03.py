@@ -1,0 +1,86 @@
+"""Drives the client of a2a-sdk 0.3."""
+
+from a2a import types
+from a2a.client import (
+    A2ACardResolver,
+    AuthInterceptor,
+    ClientConfig,
+    ClientFactory,
+    CredentialService,
+)
+from a2a.client.errors import A2AClientJSONRPCError
+
+from clients.driver import serve_calls
+from common import v03
+
+# The SDK parses every error into one class, so only the code tells them apart.
+ERROR_TYPES = {
+    error().code: error.__name__
+    for error in (
+        types.TaskNotFoundError,
+        types.TaskNotCancelableError,
+        types.UnsupportedOperationError,
+        types.PushNotificationNotSupportedError,
+        types.InvalidParamsError,
+    )
+}
+
+
+class FixedToken(CredentialService):
+    """The SDK sends this token only if it understands the card's security scheme."""
+
+    def __init__(self, token):
+        self.token = token
+
+    async def get_credentials(self, security_scheme_name, context):
+        return self.token
+
+
+def stream_response(event):
+    """The SDK pairs each update with its own running copy of the task."""
+    if isinstance(event, tuple):
+        task, update = event
+        event = update or task
+    return v03.stream_response(event)
+
+
+async def perform(call, http):
+    operation, params = call["operation"], call["params"]
+    config = ClientConfig(
+        httpx_client=http,
+        streaming=operation != "send",
+        polling=params.get("configuration", {}).get("returnImmediately", False),
+        supported_transports=[call["binding"]],
+    )
+    card = await A2ACardResolver(http, call["url"]).get_agent_card()
+    if call["token"] and call["binding"] == "HTTP+JSON":
+        # The SDK's REST transport does not run interceptors.
+        http.headers["Authorization"] = f"Bearer {call['token']}"
+    interceptors = [AuthInterceptor(FixedToken(call["token"]))]
+    client = ClientFactory(config).create(card, interceptors=interceptors)
+    match operation:
+        case "card":
+            yield v03.dump(card)
+        case "send" | "stream":
+            message = types.Message(**v03.downgrade(params["message"]))
+            async for event in client.send_message(message):
+                yield stream_response(event)
+        case "subscribe":
+            async for event in client.resubscribe(types.TaskIdParams(**params)):
+                yield stream_response(event)
+        case "get":
+            yield v03.upgrade(v03.dump(await client.get_task(types.TaskQueryParams(**params))))
+        case "cancel":
+            yield v03.upgrade(v03.dump(await client.cancel_task(types.TaskIdParams(**params))))
+        case _:
+            raise NotImplementedError(operation)
+
+
+def error_type(error):
+    if isinstance(error, A2AClientJSONRPCError):
+        return ERROR_TYPES.get(error.error.code, type(error).__name__)
+    return type(error).__name__
+
+
+if __name__ == "__main__":
+    serve_calls(perform, error_type)

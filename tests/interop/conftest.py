@@ -1,0 +1,91 @@
+"""Runs each test once for every SDK's client and every binding."""
+
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from uuid import uuid4
+
+import pytest
+
+from harness.client import Client, Drivers
+from harness.sdks import BINDINGS, VERSIONS
+from harness.server import scenario_server
+
+MOTE_BINDINGS = ["JSONRPC"]
+
+
+def pytest_addoption(parser):
+    parser.addoption(
+        "--server",
+        choices=["mote", *VERSIONS],
+        default="mote",
+        help="the server to test; an SDK's server checks the suite itself",
+    )
+    parser.addoption("--binding", choices=BINDINGS, action="append", help="may be repeated")
+
+
+def pytest_generate_tests(metafunc):
+    if "connect" not in metafunc.fixturenames:
+        return
+    server = metafunc.config.getoption("server")
+    sdks = [sdk for sdk in VERSIONS if server == "mote" or VERSIONS[sdk] == VERSIONS[server]]
+    if metafunc.definition.get_closest_marker("needs_1_0"):
+        sdks = [sdk for sdk in sdks if VERSIONS[sdk] == "1.0"]
+    metafunc.parametrize("sdk", sdks)
+    metafunc.parametrize("binding", metafunc.config.getoption("binding") or MOTE_BINDINGS)
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("mote_only") and item.config.getoption("server") != "mote":
+        pytest.skip("checks mote's own behaviour")
+
+
+@pytest.fixture(scope="session")
+def drivers():
+    by_sdk = {sdk: Drivers(sdk) for sdk in VERSIONS}
+    yield by_sdk
+    for pool in by_sdk.values():
+        pool.close()
+
+
+@pytest.fixture
+def connect(drivers, sdk, binding):
+    """Makes a client for a URL, with an optional token."""
+    return partial(Client, drivers[sdk], binding=binding)
+
+
+@pytest.fixture(scope="session")
+def scenario_folder(tmp_path_factory):
+    return tmp_path_factory.mktemp("scenario")
+
+
+@pytest.fixture(scope="session")
+def scenario_url(pytestconfig, scenario_folder):
+    with scenario_server(pytestconfig.getoption("server"), scenario_folder) as url:
+        yield url
+
+
+@pytest.fixture
+def client(connect, scenario_url):
+    return connect(scenario_url)
+
+
+@dataclass(frozen=True)
+class Gate:
+    """Keeps a task working until the test lets it go, so that no test depends on timing."""
+
+    file: Path
+
+    @property
+    def prompt(self):
+        return f"wait {self.file.name}"
+
+    def open(self):
+        self.file.touch()
+
+
+@pytest.fixture
+def gate(scenario_folder):
+    gate = Gate(scenario_folder / str(uuid4()))
+    yield gate
+    gate.open()

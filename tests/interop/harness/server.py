@@ -1,0 +1,54 @@
+"""Starts mote, or a scenario server on an official SDK."""
+
+import json
+import os
+import re
+import shlex
+import sys
+from contextlib import contextmanager
+
+from harness.process import Process
+from harness.sdks import SUITE, peer_command
+
+CARD_LINE = re.compile(r"card: (http://\S+)/\.well-known/agent-card\.json")
+BANNER_LINE_LIMIT = 20
+# A JSON string is also a TOML one.
+SCENARIO_AGENT = f"""
+[agents.scenario]
+description = "Plays the scenario that a message names"
+exec = {json.dumps(shlex.join([sys.executable, str(SUITE / "scenario.py")]), ensure_ascii=False)}
+io = "json"
+concurrency = 8
+"""
+
+
+@contextmanager
+def serving(command, folder):
+    """Runs a server in `folder` and gives its base URL."""
+    process = Process(command, cwd=folder)
+    try:
+        yield announced_url(process)
+    finally:
+        process.stop()
+
+
+def announced_url(process):
+    for _ in range(BANNER_LINE_LIMIT):
+        if found := CARD_LINE.fullmatch(process.read_line()):
+            return found[1]
+    raise AssertionError(f"`{process.name}` printed no card line")
+
+
+def mote(folder, *arguments, config=None):
+    if config is not None:
+        (folder / "mote.toml").write_text(config, encoding="utf-8")
+        arguments += ("--config", folder / "mote.toml")
+    return serving([os.environ["MOTE"], "serve", *arguments, "--listen", "127.0.0.1:0"], folder)
+
+
+def scenario_server(name, folder, token=None):
+    """Serves scenario.py from mote or from the SDK of that name."""
+    if name == "mote":
+        caller = f'[callers.tester]\ntoken = "{token}"\n' if token else ""
+        return mote(folder, config=SCENARIO_AGENT + caller)
+    return serving(peer_command("server", name) + (["--token", token] if token else []), folder)

@@ -1,0 +1,61 @@
+"""The scenarios on a2a-sdk 1.x: A2A 1.0 over JSON-RPC and REST, with push."""
+
+import httpx
+from a2a.server import routes, tasks
+from a2a.server.agent_execution import AgentExecutor
+from a2a.server.request_handlers import DefaultRequestHandler
+from a2a.types import AgentCard, StreamResponse
+from google.protobuf.json_format import MessageToDict, ParseDict
+from starlette.applications import Starlette
+
+from servers.hosting import CARD, REST_PATH, RPC_PATH, serve
+from servers.turn import play_turn
+
+SECURITY = {
+    "securitySchemes": {"bearer": {"httpAuthSecurityScheme": {"scheme": "Bearer"}}},
+    "securityRequirements": [{"schemes": {"bearer": {}}}],
+}
+
+
+class ScenarioExecutor(AgentExecutor):
+    async def execute(self, context, event_queue):
+        ids = {"taskId": context.task_id, "contextId": context.context_id}
+        task = context.current_task and MessageToDict(context.current_task)
+        message = MessageToDict(context.message)
+        if task:
+            # The SDK adds the new message to the history only after the first event.
+            task["history"].append(message)
+        async for event in play_turn(ids, message, task):
+            [(_, payload)] = ParseDict(event, StreamResponse()).ListFields()
+            await event_queue.enqueue_event(payload)
+
+    async def cancel(self, context, event_queue):
+        await tasks.TaskUpdater(event_queue, context.task_id, context.context_id).cancel()
+
+
+def build_app(url, secured):
+    interfaces = [
+        {"url": url + path, "protocolBinding": binding, "protocolVersion": "1.0"}
+        for binding, path in (("JSONRPC", RPC_PATH), ("HTTP+JSON", REST_PATH))
+    ]
+    fields = CARD | {"supportedInterfaces": interfaces} | (SECURITY if secured else {})
+    card = ParseDict(fields, AgentCard())
+    webhooks = tasks.InMemoryPushNotificationConfigStore()
+    handler = DefaultRequestHandler(
+        ScenarioExecutor(),
+        tasks.InMemoryTaskStore(),
+        card,
+        push_config_store=webhooks,
+        push_sender=tasks.BasePushNotificationSender(httpx.AsyncClient(trust_env=False), webhooks),
+    )
+    return Starlette(
+        routes=[
+            *routes.create_agent_card_routes(card),
+            *routes.create_jsonrpc_routes(handler, RPC_PATH),
+            *routes.create_rest_routes(handler, path_prefix=REST_PATH),
+        ]
+    )
+
+
+if __name__ == "__main__":
+    serve(build_app)
