@@ -1,0 +1,15 @@
+//! Strict JSON without allocation or recursion.
+//!
+//! [`Value::parse`] validates a whole document. Everything after that reads borrowed spans of it,
+//! so numbers, key order and escapes come back exactly as they were sent.
+
+mod scan;
+mod text;
+mod value;
+mod write;
+
+pub use scan::{MAX_DEPTH, SyntaxError};
+pub use text::Text;
+pub use value::Value;
+pub use write::Out;
+pub(crate) use write::{Window, Writer, write_number};

@@ -1,0 +1,311 @@
+//! The validator, and the byte searches that readers of validated JSON share with it.
+
+use core::fmt;
+
+/// The deepest nesting of arrays and objects that the scanner follows.
+pub const MAX_DEPTH: u32 = u128::BITS;
+
+/// Why some bytes are not JSON, and where.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct SyntaxError {
+    pub(crate) fault: Fault,
+    pub(crate) offset: usize,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Fault {
+    Utf8,
+    Truncated,
+    Unexpected,
+    Escape,
+    Control,
+    TooDeep,
+}
+
+impl Fault {
+    /// `{}` stands for the offset.
+    pub(crate) const fn message(self) -> &'static str {
+        match self {
+            Self::Utf8 => "invalid UTF-8 at byte {}; encode the JSON as UTF-8",
+            Self::Truncated => "invalid JSON: it ends early, at byte {}",
+            Self::Unexpected => "invalid JSON: unexpected character at byte {}",
+            Self::Escape => "invalid JSON: bad escape or unpaired surrogate at byte {}",
+            Self::Control => "invalid JSON: escape the control character at byte {}",
+            Self::TooDeep => "the JSON is nested too deeply at byte {}",
+        }
+    }
+}
+
+impl SyntaxError {
+    pub(crate) fn is_too_deep(&self) -> bool {
+        self.fault == Fault::TooDeep
+    }
+}
+
+impl fmt::Display for SyntaxError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (before, after) = self.fault.message().split_once("{}").unwrap_or_default();
+        write!(f, "{before}{}{after}", self.offset)
+    }
+}
+
+impl core::error::Error for SyntaxError {}
+
+/// Checks `bytes` against RFC 8259 and returns the value without the white space around it.
+pub(super) fn validate(bytes: &[u8], max_depth: u32) -> Result<&str, SyntaxError> {
+    let source = core::str::from_utf8(bytes)
+        .map_err(|error| SyntaxError { fault: Fault::Utf8, offset: error.valid_up_to() })?;
+    let mut scanner = Scanner { bytes, at: 0, objects: 0, depth: 0 };
+    match scanner.document(max_depth.min(MAX_DEPTH)) {
+        Ok(()) => Ok(source.trim_ascii()),
+        Err(fault) => Err(SyntaxError { fault, offset: scanner.at }),
+    }
+}
+
+struct Scanner<'a> {
+    bytes: &'a [u8],
+    at: usize,
+    /// The stack of open containers, innermost in the lowest bit: 1 for an object.
+    objects: u128,
+    depth: u32,
+}
+
+impl Scanner<'_> {
+    fn document(&mut self, max_depth: u32) -> Result<(), Fault> {
+        loop {
+            let opened = self.value(max_depth)?;
+            if !opened && !self.next_sibling()? {
+                self.skip_space();
+                return if self.at == self.bytes.len() { Ok(()) } else { Err(Fault::Unexpected) };
+            }
+            if self.objects & 1 == 1 {
+                self.expect(b'"')?;
+                self.string()?;
+                self.expect(b':')?;
+            }
+        }
+    }
+
+    /// Reads a scalar or an empty container, or opens a container and returns true.
+    fn value(&mut self, max_depth: u32) -> Result<bool, Fault> {
+        match self.token()? {
+            open @ (b'{' | b'[') => return self.open(open == b'{', max_depth),
+            b'"' => {
+                self.at += 1;
+                self.string()?;
+            }
+            b't' => self.literal(b"true")?,
+            b'f' => self.literal(b"false")?,
+            b'n' => self.literal(b"null")?,
+            _ => self.number()?,
+        }
+        Ok(false)
+    }
+
+    fn open(&mut self, object: bool, max_depth: u32) -> Result<bool, Fault> {
+        if self.depth == max_depth {
+            return Err(Fault::TooDeep);
+        }
+        self.at += 1;
+        if self.token()? == closer(object) {
+            self.at += 1;
+            return Ok(false);
+        }
+        self.objects = self.objects << 1 | u128::from(object);
+        self.depth += 1;
+        Ok(true)
+    }
+
+    /// Closes containers up to the next comma. False once the outermost one has closed.
+    fn next_sibling(&mut self) -> Result<bool, Fault> {
+        while self.depth > 0 {
+            if self.token()? == b',' {
+                self.at += 1;
+                return Ok(true);
+            }
+            self.expect(closer(self.objects & 1 == 1))?;
+            self.objects >>= 1;
+            self.depth -= 1;
+        }
+        Ok(false)
+    }
+
+    /// Reads the rest of a string, after its opening quote.
+    fn string(&mut self) -> Result<(), Fault> {
+        loop {
+            self.at += plain_len(self.rest());
+            match self.rest().first() {
+                Some(b'"') => {
+                    self.at += 1;
+                    return Ok(());
+                }
+                Some(b'\\') => self.at += unescape(self.rest()).ok_or(Fault::Escape)?.1,
+                Some(_) => return Err(Fault::Control),
+                None => return Err(Fault::Truncated),
+            }
+        }
+    }
+
+    fn number(&mut self) -> Result<(), Fault> {
+        self.accept(b"-");
+        if !self.accept(b"0") {
+            self.digits()?;
+        }
+        if self.accept(b".") {
+            self.digits()?;
+        }
+        if self.accept(b"eE") {
+            self.accept(b"+-");
+            self.digits()?;
+        }
+        Ok(())
+    }
+
+    fn digits(&mut self) -> Result<(), Fault> {
+        let count = self.rest().iter().take_while(|byte| byte.is_ascii_digit()).count();
+        self.at += count;
+        if count == 0 { Err(Fault::Unexpected) } else { Ok(()) }
+    }
+
+    fn literal(&mut self, word: &[u8]) -> Result<(), Fault> {
+        if !self.rest().starts_with(word) {
+            return Err(Fault::Unexpected);
+        }
+        self.at += word.len();
+        Ok(())
+    }
+
+    fn accept<const N: usize>(&mut self, any_of: &[u8; N]) -> bool {
+        let found = self.bytes.get(self.at).is_some_and(|byte| any_of.iter().any(|b| b == byte));
+        self.at += usize::from(found);
+        found
+    }
+
+    fn expect(&mut self, byte: u8) -> Result<(), Fault> {
+        if self.token()? != byte {
+            return Err(Fault::Unexpected);
+        }
+        self.at += 1;
+        Ok(())
+    }
+
+    /// The first byte of the next token, left unread.
+    fn token(&mut self) -> Result<u8, Fault> {
+        self.skip_space();
+        self.bytes.get(self.at).copied().ok_or(Fault::Truncated)
+    }
+
+    fn skip_space(&mut self) {
+        while self.bytes.get(self.at).copied().is_some_and(is_space) {
+            self.at += 1;
+        }
+    }
+
+    fn rest(&self) -> &[u8] {
+        self.bytes.get(self.at..).unwrap_or_default()
+    }
+}
+
+const fn closer(object: bool) -> u8 {
+    if object { b'}' } else { b']' }
+}
+
+pub(super) const fn is_space(byte: u8) -> bool {
+    matches!(byte, b' ' | b'\n' | b'\r' | b'\t')
+}
+
+const fn is_special(byte: u8) -> bool {
+    (byte == b'"') | (byte == b'\\') | (byte < 0x20)
+}
+
+/// How many leading bytes can stand in a JSON string as they are.
+#[inline]
+pub(super) fn plain_len(bytes: &[u8]) -> usize {
+    const WORD: usize = size_of::<usize>();
+    const ONES: usize = usize::MAX / 0xff;
+    /// Keys and ids end within this many bytes; what goes on past it is likely to be long.
+    const WIDE: usize = 32;
+
+    let mut at = 0;
+    while let Some(word) = bytes.get(at..).and_then(<[u8]>::first_chunk::<WORD>) {
+        let word = usize::from_le_bytes(*word);
+        let below = |word: usize, limit: usize| word.wrapping_sub(ONES * limit) & !word;
+        let hits =
+            below(word, 0x20) | below(word ^ (ONES * 0x22), 1) | below(word ^ (ONES * 0x5c), 1);
+        // A borrow can mark a byte falsely, but only after a true hit.
+        let hits = hits & (ONES * 0x80);
+        if hits != 0 {
+            return at + hits.trailing_zeros() as usize / 8;
+        }
+        at += WORD;
+        if at == WIDE {
+            // Without an early exit inside a chunk, this compiles to SSE2 or NEON.
+            let clean =
+                |chunk: &&[u8; WIDE]| !chunk.iter().fold(false, |any, &b| any | is_special(b));
+            at += WIDE * bytes[at..].as_chunks().0.iter().take_while(clean).count();
+        }
+    }
+    at + bytes.iter().skip(at).take_while(|&&byte| !is_special(byte)).count()
+}
+
+/// Decodes the escape at the start of `bytes`, and gives its length.
+pub(super) fn unescape(bytes: &[u8]) -> Option<(char, usize)> {
+    let unit = |at: usize| {
+        let digits = bytes.get(at..at + 6)?.strip_prefix(b"\\u")?;
+        digits.iter().try_fold(0, |unit, &digit| Some(unit << 4 | char::from(digit).to_digit(16)?))
+    };
+    let short = match bytes.get(1)? {
+        &literal @ (b'"' | b'\\' | b'/') => char::from(literal),
+        b'b' => '\u{8}',
+        b'f' => '\u{c}',
+        b'n' => '\n',
+        b'r' => '\r',
+        b't' => '\t',
+        _ => {
+            let high = unit(0)?;
+            if !(0xd800..0xdc00).contains(&high) {
+                return Some((char::from_u32(high)?, 6));
+            }
+            let low = unit(6).filter(|low| (0xdc00..0xe000).contains(low))?;
+            return Some((char::from_u32(0x10000 + ((high - 0xd800) << 10 | (low - 0xdc00)))?, 12));
+        }
+    };
+    Some((short, 2))
+}
+
+/// The length of the valid string that `bytes` starts with, quotes included.
+#[inline]
+pub(super) fn string_len(bytes: &[u8]) -> usize {
+    let mut at = 1;
+    loop {
+        at += plain_len(bytes.get(at..).unwrap_or_default());
+        if bytes.get(at) != Some(&b'\\') {
+            return at + 1;
+        }
+        at += 2;
+    }
+}
+
+/// The length of the valid value that `bytes` starts with.
+pub(super) fn value_len(bytes: &[u8]) -> usize {
+    if !matches!(bytes.first(), Some(b'{' | b'[' | b'"')) {
+        return bytes
+            .iter()
+            .take_while(|&&b| !matches!(b, b',' | b'}' | b']') && !is_space(b))
+            .count();
+    }
+    let (mut at, mut depth) = (0, 0_u32);
+    while let Some(&byte) = bytes.get(at) {
+        match byte {
+            b'"' => at += string_len(&bytes[at..]) - 1,
+            b'{' | b'[' => depth += 1,
+            b'}' | b']' => depth -= 1,
+            _ => {}
+        }
+        at += 1;
+        if depth == 0 {
+            break;
+        }
+    }
+    at
+}

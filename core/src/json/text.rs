@@ -1,0 +1,177 @@
+//! Strings that stay escaped until someone needs their characters.
+
+use core::fmt;
+
+use super::Out;
+use super::scan::{plain_len, unescape};
+
+/// A string, either as Rust holds it or as it stands between the quotes in validated JSON.
+///
+/// Comparison and [`Display`](fmt::Display) see the decoded characters.
+#[derive(Clone, Copy, Default)]
+pub struct Text<'a> {
+    source: &'a str,
+    escaped: bool,
+}
+
+/// A stretch of decoded text.
+enum Piece<'a> {
+    Plain(&'a str),
+    Escape(char),
+}
+
+impl Piece<'_> {
+    fn with_str<R>(&self, use_it: impl FnOnce(&str) -> R) -> R {
+        match self {
+            Self::Plain(plain) => use_it(plain),
+            Self::Escape(escape) => use_it(escape.encode_utf8(&mut [0; 4])),
+        }
+    }
+}
+
+impl<'a> Text<'a> {
+    /// Text that needs no decoding.
+    pub const fn new(text: &'a str) -> Self {
+        Self { source: text, escaped: false }
+    }
+
+    pub(super) const fn escaped(source: &'a str) -> Self {
+        Self { source, escaped: true }
+    }
+
+    /// The text itself, unless it has escapes to decode.
+    pub fn as_str(self) -> Option<&'a str> {
+        (!self.escaped || plain_len(self.source.as_bytes()) == self.source.len())
+            .then_some(self.source)
+    }
+
+    /// Whether it has no characters.
+    pub const fn is_empty(self) -> bool {
+        self.source.is_empty()
+    }
+
+    /// The decoded characters.
+    pub fn chars(mut self) -> impl Iterator<Item = char> + Clone + 'a {
+        core::iter::from_fn(move || self.pop())
+    }
+
+    /// The text as it is held, escapes and all.
+    pub(crate) const fn source(self) -> &'a str {
+        self.source
+    }
+
+    pub(crate) fn pop(&mut self) -> Option<char> {
+        let first = self.source.chars().next()?;
+        let (first, len) = if self.escaped && first == '\\' {
+            unescape(self.source.as_bytes())?
+        } else {
+            (first, first.len_utf8())
+        };
+        self.source = self.source.get(len..)?;
+        Some(first)
+    }
+
+    /// Takes the next escape, or up to `most` bytes of plain text but at least one character.
+    fn pop_piece(&mut self, most: usize) -> Option<Piece<'a>> {
+        let mut len = self.source.floor_char_boundary(most);
+        if self.escaped {
+            len = plain_len(&self.source.as_bytes()[..len]);
+        }
+        if len == 0 {
+            return self.pop().map(Piece::Escape);
+        }
+        let (plain, rest) = self.source.split_at(len);
+        self.source = rest;
+        Some(Piece::Plain(plain))
+    }
+
+    fn pieces(mut self) -> impl Iterator<Item = Piece<'a>> {
+        core::iter::from_fn(move || self.pop_piece(usize::MAX))
+    }
+
+    /// Moves whole decoded characters into `buffer`, while it has room for the longest one.
+    pub(crate) fn read(&mut self, buffer: &mut [u8]) -> usize {
+        let mut len = 0;
+        while buffer.len() - len >= size_of::<char>()
+            && let Some(piece) = self.pop_piece(buffer.len() - len)
+        {
+            piece.with_str(|piece| {
+                buffer[len..len + piece.len()].copy_from_slice(piece.as_bytes());
+                len += piece.len();
+            });
+        }
+        len
+    }
+
+    /// Writes what goes between the quotes, keeping the sender's own escapes.
+    pub(crate) fn write(self, out: Out<'_>) {
+        if self.escaped { out(self.source.as_bytes()) } else { escape(self.source, out) }
+    }
+
+    /// Writes what goes between the quotes, so that equal texts give equal bytes.
+    pub(crate) fn write_canonical(self, out: Out<'_>) {
+        self.pieces().for_each(|piece| piece.with_str(|piece| escape(piece, out)));
+    }
+}
+
+pub(super) fn escape(text: &str, out: Out<'_>) {
+    const HEX: &[u8; 16] = b"0123456789abcdef";
+    let mut rest = text.as_bytes();
+    loop {
+        let (plain, tail) = rest.split_at(plain_len(rest));
+        out(plain);
+        let Some((&special, tail)) = tail.split_first() else { return };
+        match special {
+            b'"' | b'\\' => out(&[b'\\', special]),
+            b'\n' => out(b"\\n"),
+            b'\r' => out(b"\\r"),
+            b'\t' => out(b"\\t"),
+            _ => out(&[
+                b'\\',
+                b'u',
+                b'0',
+                b'0',
+                b'0' + (special >> 4),
+                HEX[usize::from(special & 15)],
+            ]),
+        }
+        rest = tail;
+    }
+}
+
+impl<'a> From<&'a str> for Text<'a> {
+    fn from(text: &'a str) -> Self {
+        Self::new(text)
+    }
+}
+
+impl PartialEq for Text<'_> {
+    fn eq(&self, other: &Self) -> bool {
+        match (self.as_str(), other.as_str()) {
+            (Some(left), Some(right)) => left == right,
+            _ => self.chars().eq(other.chars()),
+        }
+    }
+}
+
+impl Eq for Text<'_> {}
+
+impl PartialEq<&str> for Text<'_> {
+    fn eq(&self, other: &&str) -> bool {
+        *self == Text::new(other)
+    }
+}
+
+impl fmt::Display for Text<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.pieces().try_for_each(|piece| piece.with_str(|piece| f.write_str(piece)))
+    }
+}
+
+impl fmt::Debug for Text<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("\"")?;
+        self.chars().try_for_each(|c| write!(f, "{}", c.escape_debug()))?;
+        f.write_str("\"")
+    }
+}

@@ -1,0 +1,132 @@
+//! Borrowed spans of validated JSON.
+
+use core::iter::from_fn;
+
+use super::scan::{self, is_space, string_len, value_len};
+use super::{MAX_DEPTH, Out, SyntaxError, Text};
+
+/// One JSON value, known to be valid, exactly as it was written.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Value<'a>(&'a str);
+
+impl<'a> Value<'a> {
+    pub(crate) const NULL: Self = Self("null");
+    pub(crate) const EMPTY_OBJECT: Self = Self("{}");
+
+    /// Validates a whole document. Unpaired surrogates and nesting past [`MAX_DEPTH`] are errors.
+    pub fn parse(bytes: &'a [u8]) -> Result<Self, SyntaxError> {
+        Self::parse_within(bytes, MAX_DEPTH)
+    }
+
+    pub(crate) fn parse_within(bytes: &'a [u8], max_depth: u32) -> Result<Self, SyntaxError> {
+        scan::validate(bytes, max_depth).map(Self)
+    }
+
+    /// The source text.
+    pub const fn as_json(self) -> &'a str {
+        self.0
+    }
+
+    /// The string, if it is one.
+    pub fn as_text(self) -> Option<Text<'a>> {
+        self.inside('"').map(Text::escaped)
+    }
+
+    /// The boolean, if it is one.
+    pub fn as_bool(self) -> Option<bool> {
+        self.0.parse().ok()
+    }
+
+    /// The number, if it is whole and fits. `3.0` and `3e2` count as whole.
+    pub fn as_i64(self) -> Option<i64> {
+        let (mantissa, exponent) = self.0.split_once(['e', 'E']).unwrap_or((self.0, "0"));
+        let (whole, fraction) = mantissa.split_once('.').unwrap_or((mantissa, ""));
+        let fraction = fraction.trim_end_matches('0');
+        let sign = if whole.starts_with('-') { -1 } else { 1 };
+        let digits = fraction.chars().try_fold(whole.parse::<i64>().ok()?, |sum, digit| {
+            sum.checked_mul(10)?.checked_add(sign * i64::from(digit.to_digit(10)?))
+        })?;
+        let shift = exponent.parse::<i32>().ok()?.checked_sub(fraction.len().try_into().ok()?)?;
+        let scale = 10_i64.checked_pow(shift.unsigned_abs())?;
+        if shift >= 0 {
+            digits.checked_mul(scale)
+        } else {
+            (digits % scale == 0).then(|| digits / scale)
+        }
+    }
+
+    /// The member called `key`, if this is an object. Of duplicates, the last counts.
+    pub fn get(self, key: &str) -> Option<Self> {
+        self.members().filter(|(name, _)| *name == key).last().map(|(_, value)| value)
+    }
+
+    /// The keys and values of an object, in order; nothing for any other value.
+    pub fn members(self) -> impl Iterator<Item = (Text<'a>, Value<'a>)> + Clone {
+        let mut rest = self.inside('{').unwrap_or_default();
+        from_fn(move || Some((take(&mut rest)?.as_text()?, take(&mut rest)?)))
+    }
+
+    /// The elements of an array, in order; nothing for any other value.
+    pub fn elements(self) -> impl Iterator<Item = Value<'a>> + Clone {
+        let mut rest = self.inside('[').unwrap_or_default();
+        from_fn(move || take(&mut rest))
+    }
+
+    pub(crate) fn is_null(self) -> bool {
+        self == Self::NULL
+    }
+
+    pub(crate) fn is_object(self) -> bool {
+        self.0.starts_with('{')
+    }
+
+    pub(crate) fn is_array(self) -> bool {
+        self.0.starts_with('[')
+    }
+
+    /// Whether [`elements`](Self::elements) gives nothing, found without reading the first.
+    pub(crate) fn is_empty_array(self) -> bool {
+        self.inside('[').unwrap_or_default().bytes().all(is_space)
+    }
+
+    /// Writes the value without white space between tokens, so on one line.
+    pub(crate) fn write(self, out: Out<'_>) {
+        write_compact(self.0.as_bytes(), out);
+    }
+
+    /// Writes an object as [`write`](Self::write) does, less its braces.
+    pub(crate) fn write_members(self, out: Out<'_>) {
+        write_compact(self.inside('{').unwrap_or_default().as_bytes(), out);
+    }
+
+    fn inside(self, opener: char) -> Option<&'a str> {
+        self.0.strip_prefix(opener)?.get(..self.0.len() - 2)
+    }
+}
+
+/// Splits the next key or value off the inside of a container.
+fn take<'a>(rest: &mut &'a str) -> Option<Value<'a>> {
+    let start = rest.bytes().position(|byte| !is_space(byte) && byte != b',' && byte != b':')?;
+    let tail = rest.get(start..)?;
+    let (value, tail) = tail.split_at_checked(value_len(tail.as_bytes()))?;
+    *rest = tail;
+    Some(Value(value))
+}
+
+fn write_compact(bytes: &[u8], out: Out<'_>) {
+    let (mut start, mut at) = (0, 0);
+    while let Some(&byte) = bytes.get(at) {
+        if byte == b'"' {
+            at += string_len(&bytes[at..]);
+            continue;
+        }
+        if is_space(byte) {
+            if start < at {
+                out(&bytes[start..at]);
+            }
+            start = at + 1;
+        }
+        at += 1;
+    }
+    out(&bytes[start..]);
+}

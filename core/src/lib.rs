@@ -1,0 +1,32 @@
+//! The A2A (Agent2Agent) protocol, versions 0.3 and 1.0, in fixed memory.
+//!
+//! This crate holds every protocol rule. It has no allocator, sockets or clock: the host lends it
+//! one slice of memory, and passes in the time and a random seed.
+//!
+//! # Layers
+//!
+//! Each layer uses only those above it in this list.
+//!
+//! - [`json`] validates a document once, then reads it through borrowed spans.
+//! - [`model`] has version-neutral views of messages, parts, artifacts, tasks, cards and errors.
+//! - [`wire`] routes HTTP requests, settles the version, and reads and spells each dialect.
+//! - `store` (private) keeps each task as an append-only log in chained blocks, and evicts.
+//! - [`node`] has the operations and the task state machine.
+//!
+//! # One request
+//!
+//! [`wire::route`] looks at the head and says who calls which agent. [`wire::Call::read`] turns the
+//! body into a request. [`node::Node::handle`] applies it and returns a [`node::Reply`], a cursor
+//! that [`node::Node::read`] turns into bytes, a window at a time. Meanwhile
+//! [`node::Node::poll_turn`] hands out work, and agents report with [`node::Node::update`].
+
+#![no_std]
+
+#[cfg(test)]
+extern crate std;
+
+pub mod json;
+pub mod model;
+pub mod node;
+mod store;
+pub mod wire;

@@ -1,0 +1,92 @@
+//! The operations and the task state machine.
+//!
+//! A [`Node`] does nothing by itself. Requests, agents' updates and the time go in; replies, turns
+//! for agents to run and the next deadline come out. After any call that changes it, a host:
+//!
+//! 1. starts each turn from [`Node::poll_turn`];
+//! 2. wakes whoever waits on each task from [`Node::poll_changed`];
+//! 3. calls [`Node::expire`] by [`Node::next_deadline`].
+
+mod config;
+mod deadline;
+mod query;
+mod random;
+mod reply;
+mod send;
+mod turn;
+mod update;
+
+use config::AgentRow;
+pub use config::{AgentLimits, Limits, Now, TooSmall};
+use random::Random;
+pub use reply::{Progress, Reply};
+pub use turn::{Stopped, Turn};
+
+use crate::model::{Error, ErrorKind};
+pub use crate::store::Memory;
+use crate::store::{Index, Scope, Shape, Store, Table};
+use crate::wire::{Operation, Request};
+
+/// Ties a change to the [`Reply`] or [`Turn`] that waits for it. A later task may reuse it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Topic(Index);
+
+/// Every task of every agent, and the rules that govern them.
+pub struct Node<M> {
+    store: Store<M>,
+    agents: Table<AgentRow>,
+    random: Random,
+    /// In milliseconds.
+    keep_finished: u64,
+}
+
+impl<M: Memory> Node<M> {
+    /// A node that lives in `memory`, and will never use more.
+    ///
+    /// Task ids derive from `seed`, so it must be secret and differ at each start.
+    pub fn new(
+        memory: M,
+        limits: &Limits,
+        agents: &[AgentLimits],
+        seed: [u8; 16],
+    ) -> Result<Self, TooSmall> {
+        let shape = Shape {
+            tasks: limits.tasks.max(1),
+            callers: limits.callers.max(1),
+            agents: agents.len().try_into().unwrap_or(u16::MAX),
+            keep_parked: config::millis(limits.keep_parked),
+        };
+        let mut taken = 0;
+        let rows = Table::carve(&mut taken, shape.agents.into());
+        let mut store = Store::new(memory, taken, shape).map_err(|needed| TooSmall { needed })?;
+        for (agent, limits) in store.agents().zip(agents) {
+            *store.row_mut(rows, agent.0.into()) = AgentRow::new(limits);
+        }
+        let keep_finished = config::millis(limits.keep_finished);
+        Ok(Self { store, agents: rows, random: Random::new(seed), keep_finished })
+    }
+
+    /// Applies a request. Give the reply to [`read`](Self::read), and then to [`close`](Self::close).
+    pub fn handle(&mut self, request: &Request<'_>, now: Now) -> Result<Reply, Error> {
+        let scope = Scope { caller: request.caller, agent: request.agent };
+        if !self.store.knows(scope) {
+            return Err(Error::new(
+                ErrorKind::Internal,
+                "the node was not set up for this caller or agent",
+            ));
+        }
+        let plan = match &request.operation {
+            Operation::Send(send) => self.send(scope, send, now)?,
+            Operation::Get { id, history } => self.get(scope, *id, *history)?,
+            Operation::List(filter) => self.list(scope, filter),
+            Operation::Cancel(id) => self.cancel(scope, *id, now)?,
+            Operation::Subscribe(id) => self.subscribe(scope, *id)?,
+        };
+        Ok(self.open(plan, request.framing.clone(), now))
+    }
+
+    /// The next task that has changed since it was last returned here.
+    pub fn poll_changed(&mut self) -> Option<Topic> {
+        self.store.pop_changed().map(Topic)
+    }
+}

@@ -1,0 +1,45 @@
+//! Ids and retry keys, both from SipHash under the node's secret seed.
+
+use core::hash::Hasher;
+
+use siphasher::{sip, sip128};
+
+use crate::model::{Body, Emit, Field, Message, TaskId};
+
+pub(super) struct Random {
+    seed: [u8; 16],
+    drawn: u64,
+}
+
+impl Random {
+    pub(super) const fn new(seed: [u8; 16]) -> Self {
+        Self { seed, drawn: 0 }
+    }
+
+    /// SipHash is a pseudorandom function, so one id says nothing about the next.
+    pub(super) fn id(&mut self) -> TaskId {
+        self.drawn += 1;
+        let hash = sip128::SipHasher24::new_with_key(&self.seed).hash(&self.drawn.to_le_bytes());
+        TaskId::from_random(hash.as_bytes())
+    }
+
+    /// Equal for a send and its retry, in any dialect. Never 0.
+    pub(super) fn retry_key(&self, message: &Message<'_>) -> u64 {
+        let mut hasher = sip::SipHasher13::new_with_key(&self.seed);
+        let emit: Emit<'_> = &mut |field, body| {
+            // No UTF-8 holds 0xff, so a body cannot pass for the start of a field.
+            hasher.write_u16(u16::from_ne_bytes([0xff, field as u8]));
+            body.write(&mut |bytes| hasher.write(bytes));
+        };
+        let ids = [
+            (Field::MessageId, message.id),
+            (Field::TaskId, message.task_id),
+            (Field::ContextId, message.context_id),
+        ];
+        for (field, id) in ids {
+            emit(field, id.map_or(Body::None, Body::Id));
+        }
+        message.parts.fields(emit);
+        hasher.finish().max(1)
+    }
+}

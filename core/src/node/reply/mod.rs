@@ -1,0 +1,264 @@
+//! Replies: cursors that turn a log into JSON, a window at a time.
+//!
+//! Three machines nest. [`outline`] frames the reply and walks a stream's events or a page's tasks.
+//! [`fold`] shows one task as of a snapshot. [`run`] copies stored fields. A step of the outer two
+//! writes a short piece and depends only on the cursor, so a piece that straddles two windows is
+//! simply produced twice.
+
+mod fold;
+mod outline;
+mod run;
+
+use fold::Fold;
+pub(super) use fold::Snapshot;
+use outline::Step;
+use run::Run;
+
+use super::{Memory, Node, Now, Topic};
+use crate::json::{Out, Window};
+use crate::model::{Body, Field};
+use crate::store::{Index, Key, Pos, Store};
+use crate::wire::{Dialect, Framing, MAX_PAGE, ResponseHead};
+
+/// What [`Node::read`] stopped at.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Progress {
+    /// The buffer is full. Read again.
+    More,
+    /// There is nothing more until the reply's [`Topic`] changes. A stream is between two events.
+    Waiting,
+    /// The reply is whole.
+    Done,
+    /// The reader stalled and its task was evicted. Drop the connection.
+    Cut,
+}
+
+/// A successful answer that is yet to be read. It holds no content, and pins its tasks.
+#[derive(Debug)]
+#[must_use = "give it to `Node::close`, or its tasks stay pinned"]
+pub struct Reply {
+    plan: Plan,
+    framing: Framing,
+    cursor: Cursor,
+}
+
+impl Reply {
+    /// The status and headers.
+    pub fn head(&self) -> ResponseHead {
+        self.framing.head()
+    }
+
+    /// What [`Node::poll_changed`] gives when a waiting reply may have more.
+    pub const fn topic(&self) -> Topic {
+        Topic(self.plan.key.index)
+    }
+}
+
+/// What a reply is to show.
+#[derive(Debug)]
+pub(super) struct Plan {
+    pub(super) shape: Shape,
+    pub(super) key: Key,
+    pub(super) snapshot: Snapshot,
+    pub(super) history: Option<u32>,
+}
+
+#[derive(Debug)]
+pub(super) enum Shape {
+    /// The task, bare.
+    Task,
+    /// The task or a direct reply; if `blocking`, once the turn is over.
+    Sent {
+        blocking: bool,
+    },
+    /// The task and then its events. A retry of a settled task repeats the status, to end on it.
+    Stream {
+        repeat_status: bool,
+    },
+    Page(Page),
+    /// The input record at `at`, for its agent.
+    Input {
+        at: Pos,
+        with_task: bool,
+    },
+}
+
+#[derive(Debug)]
+pub(super) struct Page {
+    pub(super) tasks: heapless::Vec<Index, MAX_PAGE, u8>,
+    pub(super) next: Option<u64>,
+    pub(super) total: u32,
+    pub(super) size: u8,
+    pub(super) artifacts: bool,
+}
+
+impl Plan {
+    pub(super) fn new<M: Memory>(store: &Store<M>, index: Index, history: Option<u32>) -> Self {
+        Self {
+            shape: Shape::Task,
+            key: store.key(index),
+            snapshot: Snapshot::of(store.slot(index)),
+            history,
+        }
+    }
+
+    pub(super) fn page<M: Memory>(store: &Store<M>, page: Page, history: Option<u32>) -> Self {
+        Self {
+            shape: Shape::Page(page),
+            key: store.key(Index::NONE),
+            snapshot: Snapshot::default(),
+            history,
+        }
+    }
+
+    fn pinned(&self) -> impl Iterator<Item = Key> {
+        let tasks = match &self.shape {
+            Shape::Page(page) => &page.tasks[..],
+            _ => core::slice::from_ref(&self.key.index),
+        };
+        tasks.iter().map(|&index| Key { index, ..self.key })
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+struct Cursor {
+    /// The task being shown. A page moves it from one to the next.
+    task: Index,
+    step: Step,
+    /// Runs before `step`.
+    fold: Option<Fold>,
+    /// Runs before `fold`.
+    run: Run,
+    /// See [`Window::sent`].
+    sent: usize,
+}
+
+/// One task's log, and the dialect to show it in.
+struct View<'a, M> {
+    store: &'a Store<M>,
+    task: Index,
+    dialect: Dialect,
+}
+
+impl<M: Memory> View<'_, M> {
+    fn mark(&self, field: Field, out: Out<'_>) {
+        self.dialect.write(field, Body::None, out);
+    }
+
+    /// The task's id, spelled as `field`.
+    fn task_id(&self, field: Field, out: Out<'_>) {
+        self.dialect.write(
+            field,
+            Body::Text(self.store.slot(self.task).id().spell(&mut [0; _])),
+            out,
+        );
+    }
+
+    fn context_id(&self, out: Out<'_>) {
+        let mut at = self.store.slot(self.task).head;
+        let (field, len) = self.store.field(&mut at);
+        let (prefix, suffix) = self.dialect.spell(field).unwrap_or_default();
+        out(prefix.as_bytes());
+        self.store.pass(&mut at, len, out);
+        out(suffix.as_bytes());
+    }
+}
+
+impl<M: Memory> Node<M> {
+    pub(super) fn open(&mut self, plan: Plan, framing: Framing, now: Now) -> Reply {
+        for key in plan.pinned() {
+            let slot = self.store.slot_mut(key.index);
+            slot.pins += 1;
+            slot.read_at = now.millis;
+        }
+        let cursor =
+            Cursor { task: plan.key.index, step: Step::Begin, fold: None, run: Run::DONE, sent: 0 };
+        Reply { plan, framing, cursor }
+    }
+
+    /// Writes the reply's next bytes to the start of `buffer`, and returns how many.
+    pub fn read(&mut self, reply: &mut Reply, buffer: &mut [u8], now: Now) -> (usize, Progress) {
+        let (len, progress) = reply.cursor.fill(&self.store, &reply.plan, &reply.framing, buffer);
+        if len > 0
+            && let Some(index) =
+                self.store.resolve(Key { index: reply.cursor.task, ..reply.plan.key })
+        {
+            self.store.slot_mut(index).read_at = now.millis;
+        }
+        (len, progress)
+    }
+
+    /// How many bytes could be read now. This takes about as long as reading them.
+    pub fn readable(&self, reply: &Reply) -> usize {
+        let (mut cursor, mut scratch, mut total) = (reply.cursor, [0; 512], 0);
+        loop {
+            let (len, progress) =
+                cursor.fill(&self.store, &reply.plan, &reply.framing, &mut scratch);
+            total += len;
+            if progress != Progress::More {
+                return total;
+            }
+        }
+    }
+
+    /// Lets go of a reply, read or not. Its task goes on.
+    pub fn close(&mut self, reply: Reply) {
+        for key in reply.plan.pinned() {
+            if let Some(index) = self.store.resolve(key) {
+                self.store.slot_mut(index).pins -= 1;
+            }
+        }
+    }
+}
+
+impl Cursor {
+    fn fill<M: Memory>(
+        &mut self,
+        store: &Store<M>,
+        plan: &Plan,
+        framing: &Framing,
+        buffer: &mut [u8],
+    ) -> (usize, Progress) {
+        let mut window = Window::new(buffer, self.sent);
+        let progress = loop {
+            if self.step == Step::Done {
+                break Progress::Done;
+            }
+            if self.task != Index::NONE
+                && store.resolve(Key { index: self.task, ..plan.key }).is_none()
+            {
+                break Progress::Cut;
+            }
+            let view = View { store, task: self.task, dialect: framing.dialect };
+            if !self.run.copy(&view, &mut window) {
+                break Progress::More;
+            }
+            let mut next = *self;
+            let stop = next.advance(&view, plan, framing, &mut |bytes| window.put(bytes));
+            if !window.end_piece() {
+                break Progress::More;
+            }
+            *self = next;
+            if let Some(progress) = stop {
+                break progress;
+            }
+        };
+        self.sent = window.sent();
+        (window.len(), progress)
+    }
+
+    fn advance<M: Memory>(
+        &mut self,
+        view: &View<'_, M>,
+        plan: &Plan,
+        framing: &Framing,
+        out: Out<'_>,
+    ) -> Option<Progress> {
+        let Some(fold) = &mut self.fold else { return self.outline(view, plan, framing, out) };
+        match fold.step(view, out) {
+            Some(run) => self.run = run,
+            None => self.fold = None,
+        }
+        None
+    }
+}

@@ -1,0 +1,155 @@
+//! Sending a message: to a new task, to a waiting one, or again.
+
+use super::reply::{Plan, Shape};
+use super::{Memory, Node, Now};
+use crate::json::Text;
+use crate::model::{Emit, Error, ErrorKind, Field, TaskId, TaskState};
+use crate::store::{
+    Draft, Flag, Header, Index, InputRecord, Kind, List, NoRoom, Scope, StatusRecord,
+};
+use crate::wire::SendMessage;
+
+impl<M: Memory> Node<M> {
+    pub(super) fn send(
+        &mut self,
+        scope: Scope,
+        send: &SendMessage<'_>,
+        now: Now,
+    ) -> Result<Plan, Error> {
+        let message = &send.message;
+        let target =
+            message.task_id.map(|id| self.continued(scope, id, message.context_id)).transpose()?;
+        let agent = *self.agent(scope.agent);
+        let retry = if agent.dedupe != 0 { self.random.retry_key(message) } else { 0 };
+        let retried = match target {
+            _ if retry == 0 => None,
+            Some(index) => self.has_input(index, retry).then_some(index),
+            None => self.store.find_retried(scope, retry),
+        };
+        let index = match retried {
+            Some(index) => index,
+            None => self.submit(scope, target, send, retry, now)?,
+        };
+
+        if agent.direct_replies == 0 || !(send.blocking || send.stream) {
+            self.store.show(index);
+        }
+        let mut plan = Plan::new(&self.store, index, send.history);
+        plan.shape = match (send.stream, send.blocking) {
+            (true, _) => {
+                Shape::Stream { repeat_status: self.store.slot(index).state().is_settled() }
+            }
+            (false, blocking) => Shape::Sent { blocking },
+        };
+        Ok(plan)
+    }
+
+    fn continued(
+        &self,
+        scope: Scope,
+        id: Text<'_>,
+        context: Option<Text<'_>>,
+    ) -> Result<Index, Error> {
+        let index = TaskId::parse(id)
+            .and_then(|id| self.store.find(scope, id))
+            .ok_or(Error::TASK_NOT_FOUND)?;
+        let head = self.store.slot(index).head;
+        if context
+            .is_some_and(|context| !self.store.body_is(head, &|out| context.write_canonical(out)))
+        {
+            return Err(
+                Error::invalid("contextId", "is not that task's; leave it out").within("message")
+            );
+        }
+        Ok(index)
+    }
+
+    fn has_input(&self, index: Index, retry: u64) -> bool {
+        self.store.siblings(self.store.slot(index).first_message).any(|at| {
+            self.store.record::<Header>(at).kind() == Kind::Input
+                && self.store.record::<InputRecord>(at).retry == retry
+        })
+    }
+
+    fn submit(
+        &mut self,
+        scope: Scope,
+        target: Option<Index>,
+        send: &SendMessage<'_>,
+        retry: u64,
+        now: Now,
+    ) -> Result<Index, Error> {
+        if let Some(index) = target {
+            takes_input(self.store.slot(index).state())?;
+        }
+        self.check_queue(scope)?;
+
+        let fields = |emit: Emit<'_>| {
+            Field::MessageId.text(send.message.id, emit);
+            Field::Ids.mark(emit);
+            send.message.content_fields(emit);
+            Field::Stop.mark(emit);
+            Field::AcceptedOutputModes.json(send.accepted_output_modes, emit);
+            Field::Metadata.json(send.metadata, emit);
+            Field::Stop.mark(emit);
+        };
+        let header = Header::new(Kind::Input).with(Flag::HasMessage, true);
+        let record = InputRecord {
+            status: StatusRecord::new(header, TaskState::Submitted, now.timestamp),
+            retry,
+        };
+        let stored = match target {
+            Some(index) => {
+                self.store.resume(index, record, Draft::new(&fields), now.millis).map(|()| index)
+            }
+            None => {
+                let mut spelled = [0; TaskId::LEN];
+                let context =
+                    send.message.context_id.unwrap_or_else(|| self.random.id().spell(&mut spelled));
+                self.store.admit(
+                    (scope, self.random.id(), context),
+                    record,
+                    Draft::new(&fields),
+                    now.millis,
+                )
+            }
+        };
+        let index = stored.map_err(|no_room| self.refusal(no_room))?;
+        self.agent_mut(scope.agent).queued += 1;
+        Ok(index)
+    }
+
+    fn check_queue(&self, scope: Scope) -> Result<(), Error> {
+        let agent = self.agent(scope.agent);
+        let places = agent.queue.saturating_add(agent.concurrency.saturating_sub(agent.active));
+        if self.store.len(List::Queued(scope)) < places {
+            return Ok(());
+        }
+        let message = "the agent is busy and its queue of {} tasks is full; try again shortly";
+        Err(Error::new(ErrorKind::Busy, message).with_number(agent.queue as usize))
+    }
+
+    fn refusal(&self, no_room: NoRoom) -> Error {
+        match no_room {
+            NoRoom::Now => Error::new(
+                ErrorKind::Busy,
+                "the store is full of tasks that are in use; try again shortly",
+            ),
+            NoRoom::Ever => {
+                let message = "the task would be larger than the limit of {} bytes; send less, or start a new task";
+                Error::new(ErrorKind::TooLarge, message).with_number(self.store.task_limit_bytes())
+            }
+        }
+    }
+}
+
+fn takes_input(state: TaskState) -> Result<(), Error> {
+    let message = match state {
+        _ if state.is_interrupted() => return Ok(()),
+        _ if state.is_terminal() => {
+            "the task has ended; leave out taskId to start another in the same context"
+        }
+        _ => "the task is still at work; wait until it asks for input, or cancel it",
+    };
+    Err(Error::new(ErrorKind::UnsupportedOperation, message))
+}

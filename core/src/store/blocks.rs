@@ -1,0 +1,159 @@
+//! Fixed-size blocks, chained into byte streams.
+//!
+//! A chain gains its next block as soon as the last one is full, so the position after any byte
+//! always exists. A reader can therefore keep its place at the end of a log that is still growing.
+
+use bytemuck::{Pod, Zeroable};
+
+use super::{Memory, Store};
+use crate::json::Out;
+
+pub(super) const BLOCK: usize = 128;
+/// The rest of a block is the position of the next one.
+pub(super) const PAYLOAD: usize = BLOCK - size_of::<Pos>();
+
+/// A byte's place among the blocks.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Pod, Zeroable)]
+#[repr(C, packed)]
+pub(crate) struct Pos(u32);
+
+impl Pos {
+    /// Blocks are numbered from 1.
+    pub(crate) const NONE: Self = Self(0);
+
+    pub(crate) fn some(self) -> Option<Self> {
+        (self != Self::NONE).then_some(self)
+    }
+
+    fn offset(self) -> usize {
+        self.0 as usize % BLOCK
+    }
+
+    /// How many blocks a chain that ends here gains from `len` more bytes.
+    pub(super) fn blocks_for(self, len: usize) -> u32 {
+        (self.offset().saturating_add(len) / PAYLOAD).try_into().unwrap_or(u32::MAX)
+    }
+}
+
+pub(super) struct Blocks {
+    start: usize,
+    pub(super) count: u32,
+    /// How many blocks have ever been used.
+    touched: u32,
+    free: Pos,
+}
+
+impl Blocks {
+    pub(super) fn new(start: usize, len: usize) -> Self {
+        let addressable = u32::MAX as usize / BLOCK - 1;
+        Self { start, count: (len / BLOCK).min(addressable) as u32, touched: 0, free: Pos::NONE }
+    }
+
+    fn address(&self, pos: Pos) -> usize {
+        self.start + pos.0 as usize - BLOCK
+    }
+
+    fn link_address(&self, pos: Pos) -> usize {
+        self.address(pos) - pos.offset() + PAYLOAD
+    }
+}
+
+impl<M: Memory> Store<M> {
+    /// The caller has already accounted for the block, so there is one.
+    pub(super) fn take_block(&mut self) -> Pos {
+        let block = match self.blocks.free.some() {
+            Some(block) => {
+                self.blocks.free = self.link(block);
+                block
+            }
+            None => {
+                debug_assert!(self.blocks.touched < self.blocks.count);
+                self.blocks.touched += 1;
+                Pos(self.blocks.touched * BLOCK as u32)
+            }
+        };
+        self.set_link(block, Pos::NONE);
+        block
+    }
+
+    pub(super) fn free_chain(&mut self, head: Pos, tail: Pos) {
+        self.set_link(tail, self.blocks.free);
+        self.blocks.free = head;
+    }
+
+    fn link(&self, pos: Pos) -> Pos {
+        let at = self.blocks.link_address(pos);
+        *bytemuck::from_bytes(&self.memory.as_ref()[at..at + size_of::<Pos>()])
+    }
+
+    fn set_link(&mut self, pos: Pos, next: Pos) {
+        let at = self.blocks.link_address(pos);
+        self.memory.as_mut()[at..at + size_of::<Pos>()].copy_from_slice(bytemuck::bytes_of(&next));
+    }
+
+    /// Writes at `pos` and moves it on, extending the chain if that is its end.
+    pub(super) fn put(&mut self, pos: &mut Pos, mut bytes: &[u8]) {
+        while !bytes.is_empty() {
+            let room = PAYLOAD - pos.offset();
+            let (piece, rest) = bytes.split_at(room.min(bytes.len()));
+            let at = self.blocks.address(*pos);
+            self.memory.as_mut()[at..at + piece.len()].copy_from_slice(piece);
+            *pos = if piece.len() < room {
+                Pos(pos.0 + piece.len() as u32)
+            } else if let Some(next) = self.link(*pos).some() {
+                next
+            } else {
+                let next = self.take_block();
+                self.set_link(*pos, next);
+                next
+            };
+            bytes = rest;
+        }
+    }
+
+    /// Up to `most` bytes that lie together at `pos`, which moves past them.
+    fn stretch(&self, pos: &mut Pos, most: usize) -> &[u8] {
+        let room = PAYLOAD - pos.offset();
+        let (at, len) = (self.blocks.address(*pos), room.min(most));
+        *pos = if len < room { Pos(pos.0 + len as u32) } else { self.link(*pos) };
+        &self.memory.as_ref()[at..at + len]
+    }
+
+    pub(crate) fn copy(&self, pos: &mut Pos, buffer: &mut [u8]) {
+        let mut filled = 0;
+        while filled < buffer.len() {
+            let piece = self.stretch(pos, buffer.len() - filled);
+            buffer[filled..filled + piece.len()].copy_from_slice(piece);
+            filled += piece.len();
+        }
+    }
+
+    pub(crate) fn pass(&self, pos: &mut Pos, mut len: usize, out: Out<'_>) {
+        while len > 0 {
+            let piece = self.stretch(pos, len);
+            out(piece);
+            len -= piece.len();
+        }
+    }
+
+    pub(crate) fn get<T: Pod>(&self, pos: &mut Pos) -> T {
+        let mut value = T::zeroed();
+        if pos.offset() + size_of::<T>() < PAYLOAD {
+            // With the length known here, this is a few moves and no call.
+            let at = self.blocks.address(*pos);
+            bytemuck::bytes_of_mut(&mut value)
+                .copy_from_slice(&self.memory.as_ref()[at..at + size_of::<T>()]);
+            *pos = Pos(pos.0 + size_of::<T>() as u32);
+        } else {
+            self.copy(pos, bytemuck::bytes_of_mut(&mut value));
+        }
+        value
+    }
+
+    /// Changes a value that is already written.
+    pub(crate) fn patch<T: Pod>(&mut self, mut pos: Pos, change: impl FnOnce(&mut T)) {
+        let mut value = self.get(&mut { pos });
+        change(&mut value);
+        self.put(&mut pos, bytemuck::bytes_of(&value));
+    }
+}

@@ -1,0 +1,246 @@
+//! Appending to a task's log. A record is measured first, so it is written whole or not at all.
+
+use bytemuck::Pod;
+
+use super::evict::Claim;
+use super::room::{RESERVE, Usage};
+use super::{
+    ArtifactRecord, Flag, Header, Index, InputRecord, Memory, NoRoom, Pos, Scope, StatusRecord,
+    Store,
+};
+use crate::json::Text;
+use crate::model::{Body, Emit, Field, TaskId, TaskState};
+
+/// A record's fields, which can be walked more than once.
+#[derive(Clone, Copy)]
+pub(crate) struct Draft<'a> {
+    fields: &'a dyn Fn(Emit<'_>),
+    len: usize,
+}
+
+impl<'a> Draft<'a> {
+    pub(crate) fn new(fields: &'a dyn Fn(Emit<'_>)) -> Self {
+        let mut len = 0;
+        fields(&mut |field, body| {
+            len += if field.has_body() { 1 + size_of::<u32>() } else { 1 };
+            body.write(&mut |bytes| len += bytes.len());
+        });
+        Self { fields, len }
+    }
+}
+
+/// A record that has just been written.
+struct Written {
+    at: Pos,
+    /// See [`ArtifactRecord::open_text`].
+    open_text: Pos,
+}
+
+impl<M: Memory> Store<M> {
+    /// Starts a task with its first message.
+    pub(crate) fn admit(
+        &mut self,
+        (scope, id, context): (Scope, TaskId, Text<'_>),
+        record: InputRecord,
+        draft: Draft<'_>,
+        now: u64,
+    ) -> Result<Index, NoRoom> {
+        let context = |emit: Emit<'_>| emit(Field::ContextId, Body::Id(context));
+        let context = Draft::new(&context);
+        let blocks = Pos::NONE
+            .blocks_for(context.len + size_of::<InputRecord>() + draft.len)
+            .saturating_add(1);
+        let credit = self.credit_for_turn(0, blocks)?;
+        let usage = Usage { blocks: credit, tasks: 1 };
+        self.make_room(Claim { caller: scope.caller, usage, task: Index::NONE, now })?;
+        let index = self.create(scope, id, record.retry, credit, now);
+        self.write(index, &[], context);
+        self.write_input(index, record, draft);
+        Ok(index)
+    }
+
+    /// Adds a caller's message to a waiting task, which is then submitted again.
+    pub(crate) fn resume(
+        &mut self,
+        index: Index,
+        record: InputRecord,
+        draft: Draft<'_>,
+        now: u64,
+    ) -> Result<(), NoRoom> {
+        let slot = self.slot(index);
+        let credit = self.credit_for_turn(
+            slot.blocks,
+            slot.tail.blocks_for(size_of::<InputRecord>() + draft.len),
+        )?;
+        self.raise_credit(index, credit, now)?;
+        self.write_input(index, record, draft);
+        self.set_state(index, TaskState::Submitted, now);
+        Ok(())
+    }
+
+    /// Room for a message, for an answer of about its size, and for the reserve. With less, a burst
+    /// of large requests would all be let in and then all fail, where waiting would serve each.
+    fn credit_for_turn(&self, used: u32, message: u32) -> Result<u32, NoRoom> {
+        let least = message.saturating_add(RESERVE + 1);
+        let spare =
+            self.task_limit().checked_sub(used.saturating_add(least)).ok_or(NoRoom::Ever)?;
+        Ok(least + message.min(spare))
+    }
+
+    fn write_input(&mut self, index: Index, record: InputRecord, draft: Draft<'_>) {
+        let at = self.write_record(index, record, draft).at;
+        self.add_message(index, at);
+        let slot = self.slot_mut(index);
+        (slot.status, slot.input) = (at, at);
+    }
+
+    pub(crate) fn append_status(
+        &mut self,
+        index: Index,
+        record: StatusRecord,
+        draft: Draft<'_>,
+        now: u64,
+    ) -> Result<(), NoRoom> {
+        // A task's last record may use its reserve.
+        let reserve = if record.state().is_terminal() { 0 } else { RESERVE };
+        let at = self.append(index, record, draft, reserve, now)?.at;
+        if record.has_own_message() {
+            self.add_message(index, at);
+        }
+        self.slot_mut(index).status = at;
+        self.set_state(index, record.state(), now);
+        Ok(())
+    }
+
+    pub(crate) fn append_metadata(
+        &mut self,
+        index: Index,
+        header: Header,
+        draft: Draft<'_>,
+        now: u64,
+    ) -> Result<(), NoRoom> {
+        self.slot_mut(index).metadata = self.append(index, header, draft, RESERVE, now)?.at;
+        Ok(())
+    }
+
+    /// `first` is the first record of the artifact that this updates, if there is one.
+    pub(crate) fn append_artifact(
+        &mut self,
+        index: Index,
+        (first, header): (Option<Pos>, Header),
+        draft: Draft<'_>,
+        now: u64,
+    ) -> Result<(), NoRoom> {
+        let record = ArtifactRecord { header, ..bytemuck::Zeroable::zeroed() };
+        let Written { at, mut open_text } = self.append(index, record, draft, RESERVE, now)?;
+        if let Some(first) = first {
+            let previous = self.record::<ArtifactRecord>(first).latest;
+            if header.has(Flag::Append) && header.has(Flag::NoParts) {
+                open_text = self.record::<ArtifactRecord>(previous).open_text;
+            }
+            self.patch(previous, |previous: &mut Header| previous.sibling = at);
+            self.patch(first, |first: &mut ArtifactRecord| first.latest = at);
+        } else if let Some(last) = self.artifacts(index).last() {
+            self.patch(last, |last: &mut ArtifactRecord| last.next_artifact = at);
+        } else {
+            self.slot_mut(index).first_artifact = at;
+        }
+        self.patch(at, |record: &mut ArtifactRecord| {
+            (record.latest, record.open_text) = (at, open_text)
+        });
+        Ok(())
+    }
+
+    /// The first record of each artifact.
+    pub(crate) fn artifacts(&self, index: Index) -> impl Iterator<Item = Pos> {
+        let next = |&first: &Pos| self.record::<ArtifactRecord>(first).next_artifact.some();
+        core::iter::successors(self.slot(index).first_artifact.some(), next)
+    }
+
+    /// `start` and the records that follow it through [`Header::sibling`].
+    pub(crate) fn siblings(&self, start: Pos) -> impl Iterator<Item = Pos> {
+        core::iter::successors(start.some(), |&at| self.record::<Header>(at).sibling.some())
+    }
+
+    fn add_message(&mut self, index: Index, at: Pos) {
+        let slot = self.slot_mut(index);
+        slot.messages += 1;
+        match core::mem::replace(&mut slot.last_message, at).some() {
+            Some(previous) => self.patch(previous, |previous: &mut Header| previous.sibling = at),
+            None => slot.first_message = at,
+        }
+    }
+
+    fn append<R: Pod>(
+        &mut self,
+        index: Index,
+        record: R,
+        draft: Draft<'_>,
+        reserve: u32,
+        now: u64,
+    ) -> Result<Written, NoRoom> {
+        let blocks = self.slot(index).tail.blocks_for(size_of::<R>() + draft.len);
+        self.raise_credit(index, blocks.saturating_add(reserve), now)?;
+        Ok(self.write_record(index, record, draft))
+    }
+
+    fn raise_credit(&mut self, index: Index, credit: u32, now: u64) -> Result<(), NoRoom> {
+        let slot = self.slot(index);
+        if credit <= slot.credit {
+            return Ok(());
+        }
+        if slot.blocks.saturating_add(credit) > self.task_limit() {
+            return Err(NoRoom::Ever);
+        }
+        let usage = Usage { blocks: credit - slot.credit, tasks: 0 };
+        self.make_room(Claim { caller: slot.scope().caller, usage, task: index, now })?;
+        self.recount(index, |slot| slot.credit = credit);
+        Ok(())
+    }
+
+    fn write_record<R: Pod>(&mut self, index: Index, record: R, draft: Draft<'_>) -> Written {
+        let written = self.write(index, bytemuck::bytes_of(&record), draft);
+        let slot = self.slot_mut(index);
+        let (ordinal, end) = (slot.records, slot.tail);
+        slot.records += 1;
+        self.patch(written.at, |header: &mut Header| (header.ordinal, header.end) = (ordinal, end));
+        self.note_change(index);
+        written
+    }
+
+    /// Spends the task's credit, which must cover this.
+    fn write(&mut self, index: Index, header: &[u8], draft: Draft<'_>) -> Written {
+        let at = self.slot(index).tail;
+        let (mut tail, mut open_text, mut first_run) = (at, Pos::NONE, true);
+        self.put(&mut tail, header);
+        (draft.fields)(&mut |field, body| {
+            match field {
+                Field::Stop => first_run = false,
+                Field::Text if first_run => open_text = tail,
+                Field::MediaType | Field::End => {}
+                _ if first_run => open_text = Pos::NONE,
+                _ => {}
+            }
+            self.put_field(&mut tail, field, body);
+        });
+        let blocks = at.blocks_for(header.len() + draft.len);
+        let slot = self.slot_mut(index);
+        slot.tail = tail;
+        slot.blocks += blocks;
+        slot.credit -= blocks;
+        Written { at, open_text }
+    }
+
+    fn put_field(&mut self, tail: &mut Pos, field: Field, body: Body<'_>) {
+        self.put(tail, &[field as u8]);
+        if field.has_body() {
+            let (mut len_at, mut len) = (*tail, 0_u32);
+            self.put(tail, &len.to_le_bytes());
+            body.write(&mut |bytes| {
+                len += bytes.len() as u32;
+                self.put(tail, bytes);
+            });
+            self.put(&mut len_at, &len.to_le_bytes());
+        }
+    }
+}

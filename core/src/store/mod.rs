@@ -1,0 +1,118 @@
+//! Tasks, kept in one slice of the host's memory.
+//!
+//! The slice is cut into tables at start. Most of it is blocks of one size, which chain into each
+//! task's append-only log, so nothing fragments. Slots and blocks are first touched when first
+//! needed, so a host whose pages are lazy pays only for what it holds.
+
+mod blocks;
+mod evict;
+mod index;
+mod list;
+mod log;
+mod record;
+mod room;
+mod slot;
+mod table;
+
+pub(crate) use blocks::Pos;
+use blocks::{BLOCK, Blocks};
+pub(crate) use list::{Chain, List};
+pub(crate) use log::Draft;
+pub(crate) use record::{ArtifactRecord, Flag, Header, InputRecord, Kind, StatusRecord};
+use room::{Account, Usage};
+pub(crate) use room::{Full, NoRoom, RESERVE_BYTES};
+pub(crate) use slot::{Index, Key, Mark, Scope, Slot};
+pub(crate) use table::Table;
+
+use crate::model::{AgentId, CallerId};
+
+/// Memory that a node can live in: `&mut [u8]`, `[u8; N]` or `Box<[u8]>`. It need not be zeroed.
+pub trait Memory: AsRef<[u8]> + AsMut<[u8]> {}
+
+impl<T: AsRef<[u8]> + AsMut<[u8]>> Memory for T {}
+
+/// Below this, not even a one-line task fits beside another.
+const MIN_BLOCKS: usize = 16;
+
+/// How many of each thing the store has rows for.
+#[derive(Clone, Copy)]
+pub(crate) struct Shape {
+    pub(crate) tasks: u32,
+    pub(crate) callers: u16,
+    pub(crate) agents: u16,
+    /// Milliseconds after which a waiting task may be evicted.
+    pub(crate) keep_parked: u64,
+}
+
+pub(crate) struct Store<M> {
+    memory: M,
+    shape: Shape,
+    accounts: Table<Account>,
+    chains: Table<Chain>,
+    buckets: Table<index::Bucket>,
+    slots: Table<Slot>,
+    blocks: Blocks,
+    /// How many slots have ever been used.
+    slots_touched: u32,
+    free_slots: Index,
+    /// Tasks whose readers have not been woken yet.
+    changed: Index,
+    /// Counts every change of status; it orders tasks without a clock.
+    sequence: u64,
+    held: Usage,
+    /// What callers' unfinished tasks hold beyond their reserved shares.
+    beyond_shares: Usage,
+}
+
+impl<M: Memory> Store<M> {
+    /// Lays the store out after the first `taken` bytes. On failure, gives the bytes needed.
+    pub(crate) fn new(mut memory: M, mut taken: usize, shape: Shape) -> Result<Self, usize> {
+        let accounts = Table::carve(&mut taken, shape.callers.into());
+        let chains = Table::carve(&mut taken, List::count(shape));
+        let buckets = Table::carve(&mut taken, shape.tasks as usize);
+        let zeroed = taken;
+        let slots = Table::carve(&mut taken, shape.tasks as usize);
+        let needed = taken.saturating_add(MIN_BLOCKS * BLOCK);
+        let bytes = memory.as_mut();
+        if bytes.len() < needed {
+            return Err(needed);
+        }
+        bytes[..zeroed].fill(0);
+        let blocks = Blocks::new(taken, bytes.len() - taken);
+        Ok(Self {
+            memory,
+            shape,
+            accounts,
+            chains,
+            buckets,
+            slots,
+            blocks,
+            slots_touched: 0,
+            free_slots: Index::NONE,
+            changed: Index::NONE,
+            sequence: 0,
+            held: Usage::default(),
+            beyond_shares: Usage::default(),
+        })
+    }
+
+    pub(crate) fn row<T: bytemuck::Pod>(&self, table: Table<T>, row: usize) -> &T {
+        table.get(self.memory.as_ref(), row)
+    }
+
+    pub(crate) fn row_mut<T: bytemuck::Pod>(&mut self, table: Table<T>, row: usize) -> &mut T {
+        table.get_mut(self.memory.as_mut(), row)
+    }
+
+    pub(crate) fn callers(&self) -> impl Iterator<Item = CallerId> + Clone + use<M> {
+        (0..self.shape.callers).map(CallerId)
+    }
+
+    pub(crate) fn agents(&self) -> impl Iterator<Item = AgentId> + use<M> {
+        (0..self.shape.agents).map(AgentId)
+    }
+
+    pub(crate) fn knows(&self, scope: Scope) -> bool {
+        scope.caller.0 < self.shape.callers && scope.agent.0 < self.shape.agents
+    }
+}

@@ -1,0 +1,169 @@
+//! What a log is made of.
+//!
+//! A record is a fixed header and then runs of fields, each run ended by [`Field::Stop`]. A field
+//! is one byte, and if it has a body, a four-byte length and the body as JSON spells it.
+//!
+//! | Record | First run | Second run |
+//! |---|---|---|
+//! | input | the caller's message | the request's configuration and metadata |
+//! | status | the agent's message, if any | the event's metadata |
+//! | artifact | its id, description and parts | the event's metadata |
+//! | metadata | the task's metadata | |
+
+use bytemuck::{Contiguous, Pod, Zeroable};
+
+use super::{Memory, Pos, Store};
+use crate::json::Out;
+use crate::model::{Field, TaskState, Timestamp};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Contiguous)]
+#[repr(u8)]
+pub(crate) enum Kind {
+    /// A caller's message, which is also the status `submitted`.
+    Input,
+    Status,
+    Artifact,
+    Metadata,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum Flag {
+    HasMessage = 1,
+    Append = 2,
+    LastChunk = 4,
+    /// The first part runs on from the text before it.
+    Joins = 8,
+    NoParts = 16,
+    /// The artifact has a name, a description, extensions or metadata.
+    Described = 32,
+}
+
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C, packed)]
+pub(crate) struct Header {
+    kind: u8,
+    flags: u8,
+    /// The record's number in its log. A reader ignores records from after its snapshot.
+    pub(crate) ordinal: u32,
+    /// Where the next record starts.
+    pub(crate) end: Pos,
+    /// The next record with a message, or the next update of the same artifact.
+    pub(crate) sibling: Pos,
+}
+
+impl Header {
+    pub(crate) fn new(kind: Kind) -> Self {
+        Self { kind: kind as u8, ..Self::zeroed() }
+    }
+
+    pub(crate) fn with(mut self, flag: Flag, on: bool) -> Self {
+        self.flags |= if on { flag as u8 } else { 0 };
+        self
+    }
+
+    pub(crate) fn has(&self, flag: Flag) -> bool {
+        self.flags & flag as u8 != 0
+    }
+
+    pub(crate) fn kind(&self) -> Kind {
+        Kind::from_integer(self.kind).unwrap_or(Kind::Metadata)
+    }
+
+    pub(super) fn size(&self) -> usize {
+        match self.kind() {
+            Kind::Input => size_of::<InputRecord>(),
+            Kind::Status => size_of::<StatusRecord>(),
+            Kind::Artifact => size_of::<ArtifactRecord>(),
+            Kind::Metadata => size_of::<Self>(),
+        }
+    }
+}
+
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C, packed)]
+pub(crate) struct StatusRecord {
+    pub(crate) header: Header,
+    state: u8,
+    /// 0 on a device that has no wall clock.
+    timestamp: u64,
+}
+
+impl StatusRecord {
+    pub(crate) fn new(header: Header, state: TaskState, timestamp: Option<Timestamp>) -> Self {
+        Self { header, state: state as u8, timestamp: timestamp.map_or(0, |timestamp| timestamp.0) }
+    }
+
+    pub(crate) fn state(&self) -> TaskState {
+        TaskState::from_number(self.state).unwrap_or(TaskState::Unknown)
+    }
+
+    pub(crate) fn timestamp(&self) -> Option<Timestamp> {
+        (self.timestamp != 0).then_some(Timestamp(self.timestamp))
+    }
+
+    /// An input's message belongs to the history, not to the status.
+    pub(crate) fn has_own_message(&self) -> bool {
+        self.header.kind() == Kind::Status && self.header.has(Flag::HasMessage)
+    }
+}
+
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C, packed)]
+pub(crate) struct InputRecord {
+    pub(crate) status: StatusRecord,
+    pub(crate) retry: u64,
+}
+
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C, packed)]
+pub(crate) struct ArtifactRecord {
+    pub(crate) header: Header,
+    /// In an artifact's first record: the first record of the next artifact.
+    pub(crate) next_artifact: Pos,
+    /// In an artifact's first record: its latest record.
+    pub(crate) latest: Pos,
+    /// The text field of the artifact's last part so far, if more text could join it.
+    pub(crate) open_text: Pos,
+}
+
+impl<M: Memory> Store<M> {
+    pub(crate) fn record<R: Pod>(&self, mut at: Pos) -> R {
+        self.get(&mut at)
+    }
+
+    /// Where the fields of the record at `at` start.
+    pub(crate) fn fields_of(&self, mut at: Pos) -> Pos {
+        let len = self.record::<Header>(at).size();
+        self.pass(&mut at, len, &mut |_| {});
+        at
+    }
+
+    /// Reads a field and the length of its body, and stops at the body.
+    pub(crate) fn field(&self, at: &mut Pos) -> (Field, usize) {
+        let field = Field::from_integer(self.get(at)).unwrap_or(Field::Stop);
+        (field, if field.has_body() { u32::from_le_bytes(self.get(at)) as usize } else { 0 })
+    }
+
+    /// Moves past one field.
+    pub(crate) fn skip_field(&self, at: &mut Pos) -> Field {
+        let (field, len) = self.field(at);
+        self.pass(at, len, &mut |_| {});
+        field
+    }
+
+    /// Whether the body of the field at `at` is what `write` writes.
+    pub(crate) fn body_is(&self, mut at: Pos, write: &dyn Fn(Out<'_>)) -> bool {
+        let (_, mut left) = self.field(&mut at);
+        let mut same = true;
+        write(&mut |mut bytes| {
+            same &= bytes.len() <= left;
+            if same {
+                left -= bytes.len();
+                self.pass(&mut at, bytes.len(), &mut |stored| {
+                    same &= bytes.split_off(..stored.len()) == Some(stored);
+                });
+            }
+        });
+        same && left == 0
+    }
+}

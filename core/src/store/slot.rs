@@ -1,0 +1,269 @@
+//! A task's row in the index, and its life from creation to removal.
+
+use bytemuck::{Pod, Zeroable};
+
+use super::list::Links;
+use super::{List, Memory, Pos, Store};
+use crate::model::{AgentId, CallerId, TaskId, TaskState};
+
+/// A slot's number, from 1.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Pod, Zeroable)]
+#[repr(C, packed)]
+pub(crate) struct Index(u32);
+
+impl Index {
+    pub(crate) const NONE: Self = Self(0);
+
+    pub(crate) fn some(self) -> Option<Self> {
+        (self != Self::NONE).then_some(self)
+    }
+}
+
+/// A handle that notices when its slot has gone to another task.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Key {
+    pub(crate) index: Index,
+    /// The store's sequence number when the handle was made. No later task is this one.
+    pub(crate) as_of: u64,
+}
+
+/// One caller's dealings with one agent. No operation sees beyond its scope.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Scope {
+    pub(crate) caller: CallerId,
+    pub(crate) agent: AgentId,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum Mark {
+    /// Someone has been told of the task, so a direct reply can no longer stand in for it.
+    Shown = 1,
+    /// The agent replied without a task. The slot stays, so that a retry gets the same reply.
+    Direct = 2,
+    /// The slot is on the list of changed tasks.
+    Changed = 4,
+}
+
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C, packed)]
+pub(crate) struct Slot {
+    id: [u8; 16],
+    /// The hash that a retry of the first message would have, or 0.
+    pub(super) retry: u64,
+    /// The sequence number at creation, or 0 if the slot is free.
+    born: u64,
+    /// The sequence number of the last change of status.
+    pub(crate) sequence: u64,
+    /// When the task entered its stage, on the monotonic clock.
+    pub(crate) since: u64,
+    /// When a reader last had reason to be here.
+    pub(crate) read_at: u64,
+    caller: u16,
+    agent: u16,
+    state: u8,
+    marks: u8,
+    /// How many cursors are open.
+    pub(crate) pins: u32,
+
+    /// The log starts with the context id.
+    pub(crate) head: Pos,
+    pub(crate) tail: Pos,
+    pub(super) blocks: u32,
+    /// Blocks set aside for this task and not yet used.
+    pub(super) credit: u32,
+    pub(crate) records: u32,
+    pub(crate) status: Pos,
+    /// The message that began the current turn.
+    pub(crate) input: Pos,
+    pub(crate) metadata: Pos,
+    pub(crate) first_message: Pos,
+    pub(super) last_message: Pos,
+    pub(crate) messages: u32,
+    pub(crate) first_artifact: Pos,
+
+    pub(super) stage: Links,
+    pub(super) recent: Links,
+    /// The next slot in the same id bucket, or on the free list.
+    pub(super) next_by_id: Index,
+    pub(super) next_by_retry: Index,
+    next_changed: Index,
+}
+
+impl Slot {
+    pub(crate) fn id(&self) -> TaskId {
+        TaskId(self.id)
+    }
+
+    pub(crate) fn scope(&self) -> Scope {
+        Scope { caller: CallerId(self.caller), agent: AgentId(self.agent) }
+    }
+
+    pub(crate) fn state(&self) -> TaskState {
+        TaskState::from_number(self.state).unwrap_or(TaskState::Unknown)
+    }
+
+    pub(crate) fn is(&self, mark: Mark) -> bool {
+        self.marks & mark as u8 != 0
+    }
+
+    fn mark(&mut self, mark: Mark) {
+        self.marks |= mark as u8;
+    }
+
+    pub(super) fn is_free(&self) -> bool {
+        self.born == 0
+    }
+
+    /// Every task is on exactly one of these lists.
+    fn stage(&self) -> List {
+        let scope = self.scope();
+        match self.state() {
+            TaskState::Submitted => List::Queued(scope),
+            state if state.is_terminal() => List::Finished(scope.caller),
+            state if state.is_interrupted() => List::Parked(scope.caller),
+            _ => List::Running(scope.agent),
+        }
+    }
+}
+
+impl<M: Memory> Store<M> {
+    pub(crate) fn slot(&self, index: Index) -> &Slot {
+        self.row(self.slots, index.0 as usize - 1)
+    }
+
+    pub(crate) fn slot_mut(&mut self, index: Index) -> &mut Slot {
+        self.row_mut(self.slots, index.0 as usize - 1)
+    }
+
+    pub(crate) fn key(&self, index: Index) -> Key {
+        Key { index, as_of: self.sequence }
+    }
+
+    /// The handle's task, unless it has been evicted.
+    pub(crate) fn resolve(&self, key: Key) -> Option<Index> {
+        let touched = (1..=self.slots_touched).contains(&{ key.index.0 });
+        (touched && (1..=key.as_of).contains(&{ self.slot(key.index).born })).then_some(key.index)
+    }
+
+    /// Makes a submitted task with an empty log. Room for it and its `credit` has been made.
+    pub(super) fn create(
+        &mut self,
+        scope: Scope,
+        id: TaskId,
+        retry: u64,
+        credit: u32,
+        now: u64,
+    ) -> Index {
+        let index = self.take_slot();
+        let head = self.take_block();
+        self.sequence += 1;
+        let sequence = self.sequence;
+        self.recount(index, |slot| {
+            *slot = Slot {
+                id: id.0,
+                retry,
+                born: sequence,
+                sequence,
+                since: now,
+                caller: scope.caller.0,
+                agent: scope.agent.0,
+                state: TaskState::Submitted as u8,
+                head,
+                tail: head,
+                blocks: 1,
+                credit: credit - 1,
+                // The slot's last task may have left it on the list of changed ones.
+                marks: slot.marks & Mark::Changed as u8,
+                next_changed: slot.next_changed,
+                ..Slot::zeroed()
+            };
+        });
+        self.push(List::Queued(scope), index);
+        self.push(List::Recent(scope), index);
+        self.add_to_index(index);
+        index
+    }
+
+    fn take_slot(&mut self) -> Index {
+        if let Some(index) = self.free_slots.some() {
+            self.free_slots = self.slot(index).next_by_id;
+            return index;
+        }
+        self.slots_touched += 1;
+        let index = Index(self.slots_touched);
+        *self.slot_mut(index) = Slot::zeroed();
+        index
+    }
+
+    /// Moves a task to `state`, and to the lists that go with it.
+    pub(super) fn set_state(&mut self, index: Index, state: TaskState, now: u64) {
+        let before = self.slot(index).stage();
+        self.sequence += 1;
+        let sequence = self.sequence;
+        self.recount(index, |slot| {
+            slot.state = state as u8;
+            slot.sequence = sequence;
+            slot.read_at = now;
+            slot.credit = slot.credit.min(super::room::most_credit(state));
+        });
+        let slot = self.slot(index);
+        let (after, recent, listed) =
+            (slot.stage(), List::Recent(slot.scope()), !slot.is(Mark::Direct));
+        if after != before {
+            self.unlink(before, index);
+            self.push(after, index);
+            self.slot_mut(index).since = now;
+        }
+        if listed {
+            self.unlink(recent, index);
+            self.push(recent, index);
+        }
+    }
+
+    /// Lets out the opening snapshot of any stream that waits on the task.
+    pub(crate) fn show(&mut self, index: Index) {
+        if !self.slot(index).is(Mark::Shown) {
+            self.slot_mut(index).mark(Mark::Shown);
+            self.note_change(index);
+        }
+    }
+
+    /// Makes a task absent to everything but a retry.
+    pub(crate) fn hide(&mut self, index: Index) {
+        if !self.slot(index).is(Mark::Direct) {
+            self.unlink(List::Recent(self.slot(index).scope()), index);
+            self.slot_mut(index).mark(Mark::Direct);
+        }
+    }
+
+    pub(crate) fn remove(&mut self, index: Index) {
+        self.hide(index);
+        self.unlink(self.slot(index).stage(), index);
+        self.remove_from_index(index);
+        let Slot { head, tail, .. } = *self.slot(index);
+        self.free_chain(head, tail);
+        self.note_change(index);
+        let next_free = core::mem::replace(&mut self.free_slots, index);
+        self.recount(index, |slot| {
+            slot.born = 0;
+            slot.next_by_id = next_free;
+        });
+    }
+
+    pub(super) fn note_change(&mut self, index: Index) {
+        if !self.slot(index).is(Mark::Changed) {
+            let next = core::mem::replace(&mut self.changed, index);
+            let slot = self.slot_mut(index);
+            slot.mark(Mark::Changed);
+            slot.next_changed = next;
+        }
+    }
+
+    pub(crate) fn pop_changed(&mut self) -> Option<Index> {
+        let index = self.changed.some()?;
+        let slot = self.slot_mut(index);
+        slot.marks &= !(Mark::Changed as u8);
+        self.changed = slot.next_changed;
+        Some(index)
+    }
+}

@@ -1,0 +1,51 @@
+//! The operations, and what each binding calls them.
+
+use super::Version;
+use crate::json::Text;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Method {
+    Send,
+    Stream,
+    Get,
+    List,
+    Cancel,
+    Subscribe,
+    CreatePush,
+    GetPush,
+    ListPush,
+    DeletePush,
+    ExtendedCard,
+}
+
+/// JSON-RPC names in 1.0 and 0.3. Version 0.3 names `tasks/list` but defines it only for REST.
+const RPC_NAMES: [(Method, &str, &str); 11] = [
+    (Method::Send, "SendMessage", "message/send"),
+    (Method::Stream, "SendStreamingMessage", "message/stream"),
+    (Method::Get, "GetTask", "tasks/get"),
+    (Method::List, "ListTasks", "tasks/list"),
+    (Method::Cancel, "CancelTask", "tasks/cancel"),
+    (Method::Subscribe, "SubscribeToTask", "tasks/resubscribe"),
+    (Method::CreatePush, "CreateTaskPushNotificationConfig", "tasks/pushNotificationConfig/set"),
+    (Method::GetPush, "GetTaskPushNotificationConfig", "tasks/pushNotificationConfig/get"),
+    (Method::ListPush, "ListTaskPushNotificationConfigs", "tasks/pushNotificationConfig/list"),
+    (Method::DeletePush, "DeleteTaskPushNotificationConfig", "tasks/pushNotificationConfig/delete"),
+    (Method::ExtendedCard, "GetExtendedAgentCard", "agent/getAuthenticatedExtendedCard"),
+];
+
+impl Method {
+    pub(super) const fn streams(self) -> bool {
+        matches!(self, Self::Stream | Self::Subscribe)
+    }
+
+    /// The method with this JSON-RPC name, and the version that the name belongs to.
+    pub(super) fn named(name: Text<'_>) -> Option<(Self, Version)> {
+        RPC_NAMES.iter().find_map(|&(method, new, old)| {
+            if name == new {
+                Some((method, Version::V1_0))
+            } else {
+                (name == old).then_some((method, Version::V0_3))
+            }
+        })
+    }
+}

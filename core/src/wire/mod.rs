@@ -1,0 +1,32 @@
+//! The protocol as it travels: routes, versions, dialects and framing.
+//!
+//! This is the only layer that knows how the versions differ. Each operation is read into one
+//! neutral [`Request`], whichever of JSON-RPC and REST carried it.
+
+mod call;
+mod card;
+mod dialect;
+mod framing;
+mod head;
+mod method;
+mod params;
+mod read;
+mod refusal;
+mod request;
+mod rest;
+mod route;
+mod rpc;
+mod version;
+
+pub use call::Call;
+pub use card::Listing;
+pub(crate) use dialect::Dialect;
+pub(crate) use framing::Framing;
+pub use framing::{KEEP_ALIVE, ResponseHead};
+pub use head::{Credential, Head};
+pub use read::{read_event, read_input};
+pub use refusal::Refusal;
+pub(crate) use request::{Filter, MAX_PAGE, Operation, SendMessage};
+pub use request::{Input, Request};
+pub use route::{Route, Site, route};
+pub use version::{Version, Versions};

@@ -1,0 +1,151 @@
+//! From a request's head to a decision, before any of the body is read.
+
+use super::framing::{A2A_JSON, JSON};
+use super::rest::Resource;
+use super::{Call, Credential, Dialect, Framing, Head, Refusal, Version, Versions};
+use crate::model::{AgentId, CallerId, Error, ErrorKind};
+
+pub(super) const NO_ROUTE: Error =
+    Error::new(ErrorKind::NoRoute, "no such route or agent; GET /agents lists the agents' cards");
+
+/// What routing needs to know of the host's configuration.
+pub trait Site {
+    /// The versions served.
+    fn versions(&self) -> Versions;
+
+    /// The largest request body, in bytes.
+    fn max_body(&self) -> usize;
+
+    /// The agent under `/agents/NAME`, or with no name the one at the root.
+    fn agent(&self, name: Option<&str>) -> Option<AgentId>;
+
+    /// Who presents `credential`. None refuses the request.
+    fn authenticate(&self, credential: Option<Credential<'_>>) -> Option<CallerId>;
+
+    /// Whether `caller` may use `agent`.
+    fn permits(&self, caller: CallerId, agent: AgentId) -> bool;
+
+    /// The media types that `agent` takes, as on its card.
+    fn input_modes(&self, agent: AgentId) -> impl Iterator<Item = &str>;
+}
+
+/// What a request is for.
+#[derive(Debug)]
+#[non_exhaustive]
+pub enum Route<'h> {
+    /// One agent's card.
+    Card(AgentId, Version),
+    /// A JSON array of every published agent's card.
+    Cards(Version),
+    /// An operation, by a caller who is allowed it.
+    Call(Call<'h>),
+}
+
+/// Settles the version, finds the agent and checks the caller.
+pub fn route<'h>(head: &Head<'h>, site: &impl Site) -> Result<Route<'h>, Refusal> {
+    let (name, path) = split_agent(head.path);
+    let is_rpc = matches!(path, "" | "/a2a") && head.method == "POST";
+    let versions = site.versions();
+    let named = versions.named(head.version());
+    // A version that we do not know is a newer one, so its error takes the newest shape.
+    let dialect = Dialect::new(named.unwrap_or(Version::V1_0), !is_rpc);
+    let mut framing =
+        Framing::new(dialect, is_rpc, if head.is_type(A2A_JSON) { A2A_JSON } else { JSON });
+    let Some(version) = named.filter(|&version| versions.contains(version)) else {
+        framing.settled = false;
+        // A JSON-RPC error must carry the request's id, so it waits for the body.
+        return match admit(head, site, name, None, &framing) {
+            Ok(call) if is_rpc => Ok(Route::Call(call)),
+            _ => Err(Refusal::new(framing, versions.unsupported())),
+        };
+    };
+
+    let get = || {
+        if matches!(head.method, "GET" | "HEAD") {
+            Ok(())
+        } else {
+            Err(wrong_method(true, false, false))
+        }
+    };
+    let routed = match path {
+        "/agents" if name.is_none() => get().map(|()| Route::Cards(version)),
+        "/.well-known/agent-card.json" | "/.well-known/agent.json" => {
+            get().and(site.agent(name).ok_or(NO_ROUTE)).map(|agent| Route::Card(agent, version))
+        }
+        _ if is_rpc => admit(head, site, name, None, &framing).map(Route::Call),
+        "" | "/a2a" => Err(site.agent(name).map_or(NO_ROUTE, |_| wrong_method(false, true, false))),
+        _ => resource(head, path, version, versions)
+            .and_then(|resource| admit(head, site, name, Some(resource), &framing))
+            .map(Route::Call),
+    };
+    routed.map_err(|error| Refusal::new(framing, error))
+}
+
+/// Splits off `/agents/NAME`, and drops a final slash.
+fn split_agent(path: &str) -> (Option<&str>, &str) {
+    let path = path.strip_suffix('/').unwrap_or(path);
+    match path.strip_prefix("/agents/") {
+        Some(rest) => {
+            let (name, path) = rest.split_at(rest.find('/').unwrap_or(rest.len()));
+            (Some(name), path)
+        }
+        None => (None, path),
+    }
+}
+
+fn resource<'h>(
+    head: &Head<'h>,
+    path: &'h str,
+    version: Version,
+    versions: Versions,
+) -> Result<Resource<'h>, Error> {
+    let path = path.strip_prefix("/a2a/").ok_or(NO_ROUTE)?;
+    let (path, needed) =
+        path.strip_prefix("v1/").map_or((path, Version::V1_0), |path| (path, Version::V0_3));
+    let resource = Resource::find(head.method, path, head.query)?;
+    if needed == version { Ok(resource) } else { Err(versions.mismatch(needed)) }
+}
+
+fn admit<'h>(
+    head: &Head<'h>,
+    site: &impl Site,
+    name: Option<&str>,
+    resource: Option<Resource<'h>>,
+    framing: &Framing,
+) -> Result<Call<'h>, Error> {
+    let agent = site.agent(name).ok_or(NO_ROUTE)?;
+    let caller = site.authenticate(head.credential).ok_or(Error::new(
+        ErrorKind::Unauthenticated,
+        "a valid token is required; send the header Authorization: Bearer TOKEN",
+    ))?;
+    if !site.permits(caller, agent) {
+        return Err(Error::new(ErrorKind::Forbidden, "this caller may not use this agent"));
+    }
+    // Insisting on the type also keeps out web forms, which cannot set it.
+    if resource.is_none_or(|resource| resource.has_body())
+        && !head.is_type(JSON)
+        && !head.is_type(A2A_JSON)
+    {
+        return Err(Error::new(
+            ErrorKind::NotJson,
+            "send the header Content-Type: application/json",
+        ));
+    }
+    let call =
+        Call { caller, agent, resource, framing: framing.clone(), max_body: site.max_body() };
+    let declared = head
+        .content_length
+        .and_then(|digits| core::str::from_utf8(digits).ok()?.parse::<u64>().ok());
+    call.check_length(declared.unwrap_or(0))?;
+    Ok(call)
+}
+
+pub(super) const fn wrong_method(get: bool, post: bool, delete: bool) -> Error {
+    let allowed = match (get, post, delete) {
+        (_, _, true) => "GET, DELETE",
+        (true, true, _) => "GET, POST",
+        (true, false, _) => "GET",
+        (false, ..) => "POST",
+    };
+    Error::new(ErrorKind::WrongHttpMethod, allowed)
+}

@@ -1,0 +1,64 @@
+//! Any command as an agent. The caller's content reaches it only on stdin.
+
+mod json;
+mod plain;
+mod process;
+
+use std::time::Duration;
+
+use a2a_mote_core::model::{Error, Message};
+use process::{Pipes, Process};
+
+use super::{Agent, Outcome};
+use crate::config::{Exec, Io};
+use crate::hub::Turn;
+
+/// How long a command may take to exit by itself, after a last line that ended its turn.
+const EXIT_GRACE: Duration = Duration::from_secs(1);
+
+impl Agent for Exec {
+    fn check(&self, message: &Message<'_>) -> Result<(), Error> {
+        if self.io == Io::Text { plain::check(message) } else { Ok(()) }
+    }
+
+    async fn run(&self, turn: &Turn) -> Outcome {
+        let (process, Pipes { stdin, mut stdout, stderr }) = Process::spawn(self)?;
+        let feed = async {
+            match self.io {
+                Io::Text => plain::feed(turn, stdin).await,
+                Io::Json => json::feed(turn, stdin).await,
+            }
+        };
+        let collect = async {
+            match self.io {
+                Io::Text => plain::collect(turn, &mut stdout, &process, self.output.as_deref())
+                    .await
+                    .map(|()| false),
+                Io::Json => json::collect(turn, &mut stdout, &process).await,
+            }
+        };
+        let converse = async {
+            let settled = tokio::select! {
+                biased;
+                settled = collect => settled?,
+                () = turn.stopped() => false,
+                Err(error) = feed => return Err(error),
+            };
+            if settled {
+                let _ = tokio::time::timeout(EXIT_GRACE, process.succeeded()).await;
+                return Ok(());
+            }
+            tokio::select! {
+                outcome = process.succeeded() => outcome,
+                () = turn.stopped() => Ok(()),
+            }
+        };
+        let work = async {
+            let outcome = converse.await;
+            process.end().await;
+            outcome
+        };
+        let (outcome, ()) = tokio::join!(work, process.log(stderr, &self.name));
+        outcome
+    }
+}

@@ -1,0 +1,129 @@
+//! The default mode: the message's content on stdin, and stdout as one artifact.
+
+use std::time::Duration;
+
+use a2a_mote_core::model::{Artifact, Content, Error, ErrorKind, Event, Message, Part};
+use tokio::io::AsyncWriteExt;
+use tokio::process::{ChildStdin, ChildStdout};
+use tokio::time::{Instant, timeout_at};
+
+use super::process::Process;
+use crate::agents::Outcome;
+use crate::hub::{Turn, WINDOW};
+
+/// Output that arrives within this time goes in one event. Each costs room in the store.
+const GATHER: Duration = Duration::from_millis(10);
+
+const NOT_TEXT: &str = "the command's output is not UTF-8; to return a file, set the agent's `output` to its media type";
+
+/// A file can share stdin with nothing else, and a URL is not content.
+pub(super) fn check(message: &Message<'_>) -> Result<(), Error> {
+    let alone = message.parts.iter().nth(1).is_none();
+    let fault = message.parts.iter().find_map(|part| match part.content {
+        Content::Text(_) | Content::Data(_) => None,
+        Content::Raw(_) if alone => None,
+        Content::Raw(_) => {
+            Some("this agent takes text, or one file alone; send the file in a message of its own")
+        }
+        _ => Some("this agent does not fetch URLs; send the file's bytes"),
+    });
+    fault.map_or(Ok(()), |message| Err(Error::new(ErrorKind::ContentTypeNotSupported, message)))
+}
+
+pub(super) async fn feed(turn: &Turn, mut stdin: ChildStdin) -> Outcome {
+    let input = turn.input().await?;
+    let mut buffer = vec![0; WINDOW];
+    // A command is free to stop reading, so a failed write is no failure of the task.
+    for (index, part) in input.read()?.message.parts.iter().enumerate() {
+        if index > 0 && stdin.write_all(b"\n").await.is_err() {
+            break;
+        }
+        let mut reader = part.reader();
+        while let len @ 1.. = reader.read(&mut buffer) {
+            if stdin.write_all(&buffer[..len]).await.is_err() {
+                return Ok(());
+            }
+        }
+    }
+    Ok(())
+}
+
+pub(super) async fn collect(
+    turn: &Turn,
+    stdout: &mut ChildStdout,
+    process: &Process,
+    media_type: Option<&str>,
+) -> Outcome {
+    match media_type {
+        Some(media_type) if !media_type.starts_with("text/") => {
+            file(turn, stdout, process, media_type).await
+        }
+        _ => text(turn, stdout, process, media_type).await,
+    }
+}
+
+/// A file is one part, so it is gathered whole. Half of one, from a failed command, is no file.
+async fn file(
+    turn: &Turn,
+    stdout: &mut ChildStdout,
+    process: &Process,
+    media_type: &str,
+) -> Outcome {
+    let (mut file, mut buffer) = (turn.buffer(), vec![0; WINDOW]);
+    while let len @ 1.. = process.read(stdout, &mut buffer).await? {
+        file.push(&buffer[..len]).await?;
+    }
+    process.succeeded().await?;
+    Ok(turn.update(&Event::artifact(Artifact::new(&[Part::raw(&file.0, media_type)])))?)
+}
+
+async fn text(
+    turn: &Turn,
+    stdout: &mut ChildStdout,
+    process: &Process,
+    media_type: Option<&str>,
+) -> Outcome {
+    let (mut buffer, mut len) = (vec![0; WINDOW], 0);
+    loop {
+        let mut read = process.read(stdout, &mut buffer[len..]).await?;
+        len += read;
+        let deadline = Instant::now() + GATHER;
+        while read > 0
+            && len < WINDOW
+            && let Ok(more) = timeout_at(deadline, process.read(stdout, &mut buffer[len..])).await
+        {
+            read = more?;
+            len += read;
+        }
+        let ended = read == 0;
+
+        // A character may be split between two reads.
+        let (text, rest) = match std::str::from_utf8(&buffer[..len]) {
+            Ok(text) => (text, Ok(0)),
+            Err(error) => {
+                let split = error.error_len().is_none() && !ended;
+                let valid = std::str::from_utf8(&buffer[..error.valid_up_to()])?;
+                (valid, if split { Ok(len - valid.len()) } else { Err(NOT_TEXT) })
+            }
+        };
+        if !text.is_empty() {
+            report(turn, text, media_type, ended)?;
+        }
+        let rest = rest?;
+        if ended {
+            return Ok(());
+        }
+        buffer.copy_within(len - rest..len, 0);
+        len = rest;
+    }
+}
+
+fn report(turn: &Turn, text: &str, media_type: Option<&str>, last: bool) -> Outcome {
+    let mut parts = [Part::text(text)];
+    parts[0].media_type = media_type.map(Into::into);
+    let mut event = Event::append(Artifact::new(&parts));
+    if let Event::Artifact(update) = &mut event {
+        update.last_chunk = last;
+    }
+    Ok(turn.update(&event)?)
+}

@@ -1,0 +1,199 @@
+//! `[agents.NAME]`
+
+use std::collections::BTreeMap;
+use std::num::NonZeroU16;
+use std::path::{Path, PathBuf};
+
+use a2a_mote_core::model::Card;
+use a2a_mote_core::node::AgentLimits;
+use serde::Deserialize;
+
+use super::check_name;
+use super::profile::{Profile, ProviderTable, SkillTable};
+use super::units::Span;
+
+/// Children take memory that the ceiling does not cover, so few run at once unless asked.
+const EXEC_CONCURRENCY: u32 = 4;
+const ECHO_CONCURRENCY: u32 = 8;
+
+/// Keys that a host of mote may leave in its environment.
+const HOST_KEYS: [&str; 5] = [
+    "BUZZ_PRIVATE_KEY",
+    "BUZZ_ACP_PRIVATE_KEY",
+    "BUZZ_API_TOKEN",
+    "BUZZ_AUTH_TAG",
+    "NOSTR_PRIVATE_KEY",
+];
+
+pub(crate) struct AgentConfig {
+    pub(crate) profile: Profile,
+    pub(crate) limits: AgentLimits,
+    pub(crate) kind: AgentKind,
+}
+
+pub(crate) enum AgentKind {
+    Echo,
+    Exec(Exec),
+}
+
+pub(crate) struct Exec {
+    pub(crate) name: String,
+    pub(crate) command: String,
+    pub(crate) folder: PathBuf,
+    pub(crate) io: Io,
+    /// The media type of stdout.
+    pub(crate) output: Option<String>,
+    pub(crate) env: BTreeMap<String, String>,
+    pub(crate) hidden_env: Vec<String>,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Io {
+    #[default]
+    Text,
+    Json,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(super) struct Table {
+    exec: Option<String>,
+    echo: bool,
+
+    io: Option<Io>,
+    output: Option<String>,
+    env: BTreeMap<String, String>,
+    pass_env: Vec<String>,
+
+    concurrency: Option<NonZeroU16>,
+    queue: Option<u32>,
+    timeout: Option<Span>,
+    dedupe: Option<bool>,
+    publish: Option<bool>,
+
+    description: Option<String>,
+    version: Option<String>,
+    input_modes: Option<Vec<String>>,
+    output_modes: Option<Vec<String>>,
+    skills: Vec<SkillTable>,
+    provider: Option<ProviderTable>,
+    documentation_url: Option<String>,
+    icon_url: Option<String>,
+}
+
+impl Table {
+    pub(super) fn from_flag(command: Option<String>) -> Self {
+        Self { echo: command.is_none(), exec: command, ..Self::default() }
+    }
+
+    pub(super) fn check(
+        mut self,
+        name: &str,
+        folder: &Path,
+        secret_env: &[String],
+    ) -> Result<AgentConfig, String> {
+        check_name(name)?;
+        let checked = self.kind(name, folder, secret_env).and_then(|kind| {
+            let limits = self.limits(&kind)?;
+            Ok(AgentConfig { profile: self.profile(name, &kind)?, limits, kind })
+        });
+        checked.map_err(|message| format!("agent `{name}`: {message}"))
+    }
+
+    fn kind(
+        &mut self,
+        name: &str,
+        folder: &Path,
+        secret_env: &[String],
+    ) -> Result<AgentKind, &'static str> {
+        let exec_keys = self.io.is_some()
+            || self.output.is_some()
+            || !self.env.is_empty()
+            || !self.pass_env.is_empty();
+        match (self.exec.take(), self.echo) {
+            (Some(command), false) => {
+                self.exec(name, command, folder, secret_env).map(AgentKind::Exec)
+            }
+            (None, true) if exec_keys => Err("`io`, `output`, `env` and `pass_env` go with `exec`"),
+            (None, true) => Ok(AgentKind::Echo),
+            _ => Err("set exactly one of `exec` and `echo`"),
+        }
+    }
+
+    fn exec(
+        &mut self,
+        name: &str,
+        command: String,
+        folder: &Path,
+        secret_env: &[String],
+    ) -> Result<Exec, &'static str> {
+        let io = self.io.unwrap_or_default();
+        if command.trim().is_empty() {
+            return Err("the command is empty");
+        }
+        if io == Io::Json && self.output.is_some() {
+            return Err(
+                "`output` does not go with io = \"json\", where each part names its own media type",
+            );
+        }
+        let secrets = secret_env.iter().cloned().chain(HOST_KEYS.map(String::from));
+        Ok(Exec {
+            name: name.to_owned(),
+            command,
+            folder: folder.to_owned(),
+            io,
+            output: self.output.clone(),
+            env: std::mem::take(&mut self.env),
+            hidden_env: secrets.filter(|variable| !self.pass_env.contains(variable)).collect(),
+        })
+    }
+
+    fn limits(&self, kind: &AgentKind) -> Result<AgentLimits, &'static str> {
+        let usual =
+            if matches!(kind, AgentKind::Echo) { ECHO_CONCURRENCY } else { EXEC_CONCURRENCY };
+        let mut limits =
+            AgentLimits::new(self.concurrency.map_or(usual, |count| count.get().into()));
+        limits.queue = self.queue.unwrap_or(limits.queue);
+        limits.timeout = self.timeout.map_or(limits.timeout, |span| span.0);
+        limits.dedupe = self.dedupe.unwrap_or(limits.dedupe);
+        limits.direct_replies = matches!(kind, AgentKind::Exec(Exec { io: Io::Json, .. }));
+        if limits.timeout.is_zero() {
+            Err("the timeout must be more than zero")
+        } else {
+            Ok(limits)
+        }
+    }
+
+    fn profile(self, name: &str, kind: &AgentKind) -> Result<Profile, &'static str> {
+        // The command is left out of the card: it may hold a secret.
+        let description = match kind {
+            AgentKind::Echo => "Answers with what it was sent",
+            AgentKind::Exec(_) => "Answers with the output of a command",
+        };
+        let usual = Profile::from(&Card::new(name, description));
+        let profile = Profile {
+            publish: self.publish.unwrap_or(true),
+            description: self.description.unwrap_or(usual.description),
+            version: self.version.unwrap_or(usual.version),
+            input_modes: self.input_modes.unwrap_or(usual.input_modes),
+            output_modes: self
+                .output_modes
+                .or(self.output.map(|output| vec![output]))
+                .unwrap_or(usual.output_modes),
+            skills: self.skills,
+            provider: self.provider,
+            documentation_url: self.documentation_url,
+            icon_url: self.icon_url,
+            name: usual.name,
+        };
+        let are_media_types =
+            |modes: &[String]| !modes.is_empty() && modes.iter().all(|mode| mode.contains('/'));
+        if are_media_types(&profile.input_modes) && are_media_types(&profile.output_modes) {
+            return Ok(profile);
+        }
+        Err(
+            "`input_modes`, `output_modes` and `output` take media types, such as \"text/plain\" or \"image/*\"",
+        )
+    }
+}

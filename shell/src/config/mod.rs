@@ -1,0 +1,118 @@
+//! `mote.toml`: read, checked, and with its secrets fetched.
+
+mod agent;
+mod caller;
+mod limits;
+mod profile;
+mod secret;
+mod server;
+mod source;
+mod units;
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::path::Path;
+
+pub(crate) use agent::{AgentConfig, AgentKind, Exec, Io};
+pub(crate) use caller::Caller;
+pub(crate) use limits::Limits;
+pub(crate) use profile::Profile;
+use serde::Deserialize;
+pub(crate) use server::ServerConfig;
+use source::Source;
+use toml::Spanned;
+pub(crate) use units::Size;
+
+/// The settings of a node. The default has no agents, and listens on `127.0.0.1:8420`.
+#[derive(Default)]
+pub struct Config {
+    pub(crate) server: ServerConfig,
+    pub(crate) limits: Limits,
+    pub(crate) callers: Vec<Caller>,
+    pub(crate) agents: Vec<AgentConfig>,
+    /// The environment variables that hold this node's secrets.
+    secret_env: Vec<String>,
+}
+
+/// Tables that the user names, such as `[agents.NAME]`.
+type Named<T> = BTreeMap<Spanned<String>, T>;
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct File {
+    server: server::Table,
+    limits: Option<Spanned<Limits>>,
+    callers: Named<caller::Table>,
+    agents: Named<agent::Table>,
+}
+
+impl Config {
+    /// Reads a `mote.toml`. Paths in it are relative to its folder.
+    pub fn load(path: impl AsRef<Path>) -> Result<Self, SetupError> {
+        let path = path.as_ref();
+        let text = source::read_text(path).map_err(SetupError)?;
+        Self::read(&Source::new(&text, path))
+    }
+
+    /// Reads the text of a `mote.toml`. Paths in it are relative to the current folder.
+    pub fn parse(text: &str) -> Result<Self, SetupError> {
+        Self::read(&Source::new(text, Path::new("mote.toml")))
+    }
+
+    fn read(source: &Source<'_>) -> Result<Self, SetupError> {
+        let file: File = source.parse()?;
+        let mut config = Self { server: file.server.check(source)?, ..Self::default() };
+        if let Some(limits) = file.limits {
+            limits.get_ref().check().map_err(|message| source.error(&limits, message))?;
+            config.limits = limits.into_inner();
+        }
+        for (name, table) in file.callers {
+            config.secret_env.extend(table.secret_env());
+            let caller = table.check(&name, &config.callers, source)?;
+            config.callers.push(caller);
+        }
+        for (name, table) in file.agents {
+            let agent = table.check(name.get_ref(), source.folder(), &config.secret_env);
+            config.agents.push(agent.map_err(|message| source.error(&name, message))?);
+        }
+        Ok(config)
+    }
+
+    /// Adds an agent at the root, from a flag: the command, or else echo.
+    pub(crate) fn add_root_agent(&mut self, command: Option<String>) -> Result<(), SetupError> {
+        let name = if command.is_some() { "exec" } else { "echo" };
+        let agent = agent::Table::from_flag(command).check(name, Path::new("."), &self.secret_env);
+        self.agents.push(agent.map_err(SetupError)?);
+        self.server.root = Some(name.to_owned());
+        Ok(())
+    }
+}
+
+/// Why a node cannot start. The message names the setting, and never holds a secret.
+pub struct SetupError(pub(crate) String);
+
+impl fmt::Display for SetupError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+// An error that `main` returns is shown with `Debug`.
+impl fmt::Debug for SetupError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+impl std::error::Error for SetupError {}
+
+/// Names appear in URLs, logs and metrics, so they are kept plain.
+pub(crate) fn check_name(name: &str) -> Result<(), String> {
+    const MAX_NAME: usize = 64;
+    let plain =
+        name.bytes().all(|byte| byte.is_ascii_alphanumeric() || matches!(byte, b'-' | b'_'));
+    if plain && (1..=MAX_NAME).contains(&name.len()) {
+        return Ok(());
+    }
+    Err(format!("the name {name:?} must be 1 to {MAX_NAME} letters, digits, `-` or `_`"))
+}

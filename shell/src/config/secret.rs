@@ -1,0 +1,58 @@
+//! Secrets: given inline, by an environment variable or in a file, and never shown.
+
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Deserializer};
+
+use super::source::read_text;
+
+/// It has neither `Debug` nor `Display`, so that it cannot reach a log by accident.
+#[derive(Clone, PartialEq, Eq)]
+pub(crate) struct Secret(String);
+
+impl Secret {
+    pub(crate) fn expose(&self) -> &str {
+        &self.0
+    }
+
+    /// The secret from whichever of `KEY`, `KEY_env` and `KEY_file` is set.
+    pub(super) fn fetch(
+        key: &str,
+        (inline, variable, file): (Option<Self>, Option<String>, Option<PathBuf>),
+        folder: &Path,
+    ) -> Result<Option<Self>, String> {
+        let (text, origin) = match (inline, variable, file) {
+            (None, None, None) => return Ok(None),
+            (Some(inline), None, None) => (inline.0, format!("`{key}`")),
+            (None, Some(name), None) => {
+                // Its name is left out, in case the secret itself was pasted there.
+                let origin = format!("the environment variable that `{key}_env` names");
+                (std::env::var(name).map_err(|_| format!("{origin} is not set"))?, origin)
+            }
+            (None, None, Some(path)) => {
+                (read_text(&folder.join(&path))?, path.display().to_string())
+            }
+            _ => return Err(format!("set only one of `{key}`, `{key}_env` and `{key}_file`")),
+        };
+        Self::new(&text).map(Some).map_err(|fault| format!("{origin} {fault}"))
+    }
+
+    pub(crate) fn new(text: &str) -> Result<Self, &'static str> {
+        match text.trim() {
+            "" => Err("is empty"),
+            token if token.bytes().all(|byte| byte.is_ascii_graphic()) => {
+                Ok(Self(token.to_owned()))
+            }
+            _ => Err("must hold one word of printable ASCII, and nothing else"),
+        }
+    }
+}
+
+impl<'de> Deserialize<'de> for Secret {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        // The usual error would quote the value.
+        String::deserialize(deserializer)
+            .map(Self)
+            .map_err(|_| serde::de::Error::custom("a secret must be in quotes"))
+    }
+}

@@ -1,0 +1,90 @@
+//! `[server]`
+
+use a2a_mote_core::wire::{Version, Versions};
+use hyper::Uri;
+use serde::Deserialize;
+use toml::Spanned;
+
+use super::{SetupError, Source};
+
+pub(crate) struct ServerConfig {
+    pub(crate) listen: String,
+    pub(crate) public_url: Option<Uri>,
+    pub(crate) root: Option<String>,
+    pub(crate) versions: Versions,
+    pub(crate) allow_anonymous: bool,
+}
+
+impl Default for ServerConfig {
+    fn default() -> Self {
+        Self {
+            listen: "127.0.0.1:8420".to_owned(),
+            public_url: None,
+            root: None,
+            versions: Versions::ALL,
+            allow_anonymous: false,
+        }
+    }
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(super) struct Table {
+    listen: Option<String>,
+    public_url: Option<Spanned<String>>,
+    root: Option<String>,
+    versions: Option<Spanned<Vec<String>>>,
+    default_version: Option<Spanned<String>>,
+    allow_anonymous: bool,
+}
+
+impl Table {
+    pub(super) fn check(self, source: &Source<'_>) -> Result<ServerConfig, SetupError> {
+        let public_url = |url: &Spanned<String>| {
+            base_url(url.get_ref()).ok_or_else(|| {
+                source.error(
+                    url,
+                    "public_url must be like https://pi.example:8420, with no user or query",
+                )
+            })
+        };
+        Ok(ServerConfig {
+            public_url: self.public_url.as_ref().map(public_url).transpose()?,
+            versions: self.versions(source)?,
+            listen: self.listen.unwrap_or(ServerConfig::default().listen),
+            root: self.root,
+            allow_anonymous: self.allow_anonymous,
+        })
+    }
+
+    fn versions(&self, source: &Source<'_>) -> Result<Versions, SetupError> {
+        let served: Vec<Version> = match &self.versions {
+            None => Versions::ALL.iter().collect(),
+            Some(listed) => {
+                let parsed: Option<Vec<_>> =
+                    listed.get_ref().iter().map(|version| version.parse().ok()).collect();
+                let parsed = parsed.filter(|versions| !versions.is_empty());
+                parsed.ok_or_else(|| {
+                    source.error(listed, "versions must list \"1.0\", \"0.3\" or both")
+                })?
+            }
+        };
+        let default = match &self.default_version {
+            None => served.iter().copied().min().unwrap_or(Versions::ALL.default_version()),
+            Some(named) => {
+                let default =
+                    named.get_ref().parse().ok().filter(|version| served.contains(version));
+                default.ok_or_else(|| {
+                    source.error(named, "default_version must be one of the versions served")
+                })?
+            }
+        };
+        Ok(served.into_iter().fold(Versions::only(default), Versions::and))
+    }
+}
+
+fn base_url(text: &str) -> Option<Uri> {
+    let url: Uri = text.trim().parse().ok()?;
+    let plain = url.query().is_none() && !url.authority()?.as_str().contains('@');
+    (plain && matches!(url.scheme_str()?, "http" | "https")).then_some(url)
+}

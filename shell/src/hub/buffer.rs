@@ -1,0 +1,97 @@
+//! Bytes in flight, counted against the `buffers` limit.
+
+use std::ops::Deref;
+use std::time::Duration;
+
+use a2a_mote_core::model::{CallerId, Error, ErrorKind};
+use memmap2::MmapMut;
+
+use super::{Hub, Permit};
+
+/// Larger buffers are mapped. An allocator may keep freed megabytes, and pass the ceiling with them.
+const LARGEST_ON_HEAP: usize = 64 * 1024;
+
+const NO_ROOM: Error =
+    Error::new(ErrorKind::Busy, "too many large bodies are in flight; try again shortly");
+
+pub(crate) struct Buffer {
+    storage: Storage,
+    /// The most that it may come to hold.
+    limit: usize,
+    permit: Permit,
+}
+
+enum Storage {
+    Heap(Vec<u8>),
+    /// Mapped at the limit. Pages beyond the length are untouched, so cost nothing.
+    Mapped(MmapMut, usize),
+}
+
+impl Buffer {
+    /// An empty buffer, which holds no memory yet.
+    pub(crate) fn new(hub: &Hub, caller: CallerId, limit: usize) -> Self {
+        Self { storage: Storage::Heap(Vec::new()), limit, permit: hub.buffers.permit(caller) }
+    }
+
+    /// Makes room for `total` bytes in all, waiting up to `patience` for the budget.
+    pub(crate) async fn reserve(&mut self, total: usize, patience: Duration) -> Result<(), Error> {
+        if total > self.limit {
+            let message =
+                "more than the limit of {} bytes in one piece; send less, or raise limits.request";
+            return Err(Error::new(ErrorKind::TooLarge, message).with_number(self.limit));
+        }
+        if total <= self.permit.amount() {
+            return Ok(());
+        }
+        let total = total.max((2 * self.permit.amount()).min(LARGEST_ON_HEAP).min(self.limit));
+        if !self.permit.resize(total, patience).await {
+            return Err(NO_ROOM);
+        }
+        match &mut self.storage {
+            Storage::Heap(bytes) if total <= LARGEST_ON_HEAP => {
+                bytes.reserve_exact(total - bytes.len())
+            }
+            Storage::Heap(bytes) => {
+                let mut map = MmapMut::map_anon(self.limit).map_err(|_| NO_ROOM)?;
+                map[..bytes.len()].copy_from_slice(bytes);
+                self.storage = Storage::Mapped(map, bytes.len());
+            }
+            Storage::Mapped(..) => {}
+        }
+        Ok(())
+    }
+
+    pub(crate) async fn extend(&mut self, more: &[u8], patience: Duration) -> Result<(), Error> {
+        self.reserve(self.len().saturating_add(more.len()), patience).await?;
+        self.extend_reserved(more);
+        Ok(())
+    }
+
+    /// Adds bytes that [`reserve`](Self::reserve) has made room for.
+    pub(crate) fn extend_reserved(&mut self, more: &[u8]) {
+        match &mut self.storage {
+            Storage::Heap(bytes) => bytes.extend_from_slice(more),
+            Storage::Mapped(map, len) => {
+                map[*len..*len + more.len()].copy_from_slice(more);
+                *len += more.len();
+            }
+        }
+    }
+
+    /// Empties it, and gives the memory back.
+    pub(crate) fn clear(&mut self) {
+        self.storage = Storage::Heap(Vec::new());
+        self.permit.try_resize(0);
+    }
+}
+
+impl Deref for Buffer {
+    type Target = [u8];
+
+    fn deref(&self) -> &[u8] {
+        match &self.storage {
+            Storage::Heap(bytes) => bytes,
+            Storage::Mapped(map, len) => &map[..*len],
+        }
+    }
+}

@@ -1,0 +1,114 @@
+//! The node as async code sees it: one lock, the clocks, and the wakers of those who wait.
+//!
+//! The lock is taken only around closures, which cannot await.
+
+mod budget;
+mod buffer;
+mod clock;
+mod reader;
+mod runner;
+mod turn;
+mod waiters;
+
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+use a2a_mote_core::node::{Node, Now};
+pub(crate) use budget::{Budget, Permit};
+pub(crate) use buffer::Buffer;
+use clock::Clock;
+pub(crate) use reader::{Reader, WINDOW};
+pub(crate) use runner::Runner;
+use tokio::sync::Notify;
+pub use turn::{Input, Turn};
+use waiters::Waiters;
+
+/// The timer looks again this often at most, to find tasks that finished while it slept.
+const LONGEST_SLEEP: Duration = Duration::from_secs(60);
+const SHORTEST_SLEEP: Duration = Duration::from_millis(100);
+
+pub(crate) struct Hub {
+    locked: Mutex<Locked>,
+    agents: Vec<Arc<dyn Runner>>,
+    /// Every body in flight, and every message that an agent holds.
+    pub(crate) buffers: Arc<Budget>,
+    /// The largest request, which also bounds what an agent may hand over in one piece.
+    pub(crate) max_body: usize,
+    /// Tells the timer that there may be an earlier deadline.
+    deadlines: Notify,
+}
+
+pub(crate) struct Locked {
+    pub(crate) node: Node<Box<[u8]>>,
+    pub(crate) now: Now,
+    clock: Clock,
+    waiters: Waiters,
+    /// Replies are rendered here, and copied out at their true size.
+    window: Box<[u8]>,
+}
+
+impl Hub {
+    pub(crate) fn new(
+        node: Node<Box<[u8]>>,
+        agents: Vec<Arc<dyn Runner>>,
+        buffers: Arc<Budget>,
+        max_body: usize,
+    ) -> Arc<Self> {
+        let mut clock = Clock::new();
+        let locked = Locked {
+            node,
+            now: clock.now(),
+            clock,
+            waiters: Waiters::default(),
+            window: vec![0; WINDOW].into(),
+        };
+        Arc::new(Self {
+            locked: Mutex::new(locked),
+            agents,
+            buffers,
+            max_body,
+            deadlines: Notify::new(),
+        })
+    }
+
+    /// Works on the node, then wakes whoever waits on the tasks that changed.
+    pub(crate) fn with<R>(&self, work: impl FnOnce(&mut Locked) -> R) -> R {
+        let locked = &mut *lock(&self.locked);
+        locked.now = locked.clock.now();
+        let result = work(locked);
+        while let Some(topic) = locked.node.poll_changed() {
+            locked.waiters.wake(topic);
+        }
+        result
+    }
+
+    /// For work that needs no clock and changes no task.
+    fn with_no_change<R>(&self, work: impl FnOnce(&mut Locked) -> R) -> R {
+        work(&mut lock(&self.locked))
+    }
+
+    pub(crate) fn agent(&self, id: a2a_mote_core::model::AgentId) -> &Arc<dyn Runner> {
+        &self.agents[usize::from(id.0)]
+    }
+
+    /// Keeps the node's deadlines, for as long as it is polled.
+    pub(crate) async fn keep_time(&self, keep_finished: Duration) {
+        let longest = keep_finished.clamp(SHORTEST_SLEEP, LONGEST_SLEEP);
+        loop {
+            let sleep = self.with(|locked| {
+                locked.node.expire(locked.now);
+                locked
+                    .node
+                    .next_deadline()
+                    .map_or(longest, |due| due.saturating_sub(locked.clock.uptime()).min(longest))
+            });
+            // Either way it is time to look again.
+            let _ = tokio::time::timeout(sleep, self.deadlines.notified()).await;
+        }
+    }
+}
+
+/// A panic in one request must not take every later one down with it.
+pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

@@ -1,0 +1,81 @@
+//! Reading a reply out of the node, and waiting when it has no more yet.
+
+use std::future::poll_fn;
+use std::sync::Arc;
+use std::task::{Context, Poll};
+
+use a2a_mote_core::model::{Error, ErrorKind};
+use a2a_mote_core::node::{Progress, Reply};
+use bytes::Bytes;
+
+use super::waiters::Ticket;
+use super::{Hub, Locked};
+
+/// The most that one read takes from the node.
+pub(crate) const WINDOW: usize = 16 * 1024;
+
+const CUT: Error = Error::new(ErrorKind::Busy, "the task was evicted before its reply was read");
+
+/// Owns a reply, and closes it at the end or on drop.
+pub(crate) struct Reader {
+    hub: Arc<Hub>,
+    reply: Option<Reply>,
+    ticket: Ticket,
+}
+
+impl Reader {
+    pub(crate) fn new(hub: &Arc<Hub>, reply: Reply) -> Self {
+        Self { hub: Arc::clone(hub), reply: Some(reply), ticket: Ticket::default() }
+    }
+
+    pub(crate) fn is_done(&self) -> bool {
+        self.reply.is_none()
+    }
+
+    /// How many more bytes there are now.
+    pub(crate) fn readable(&self) -> usize {
+        self.reply
+            .as_ref()
+            .map_or(0, |reply| self.hub.with_no_change(|locked| locked.node.readable(reply)))
+    }
+
+    /// The next bytes, or None after the last.
+    pub(crate) fn poll_next(&mut self, cx: &Context<'_>) -> Poll<Option<Result<Bytes, Error>>> {
+        let Self { hub, reply: open, ticket } = self;
+        let Some(reply) = open else { return Poll::Ready(None) };
+        let (bytes, progress) = hub.with(|locked| {
+            let (len, progress) = locked.node.read(reply, &mut locked.window, locked.now);
+            if len == 0 && progress == Progress::Waiting {
+                locked.waiters.wait(ticket, reply.topic(), cx.waker());
+            }
+            (Bytes::copy_from_slice(&locked.window[..len]), progress)
+        });
+        if matches!(progress, Progress::Done | Progress::Cut) {
+            self.close();
+        }
+        match progress {
+            Progress::Cut => Poll::Ready(Some(Err(CUT))),
+            Progress::Waiting if bytes.is_empty() => Poll::Pending,
+            _ => Poll::Ready(Some(Ok(bytes))),
+        }
+    }
+
+    pub(crate) async fn next(&mut self) -> Option<Result<Bytes, Error>> {
+        poll_fn(|cx| self.poll_next(cx)).await
+    }
+
+    fn close(&mut self) {
+        if let Some(reply) = self.reply.take() {
+            self.hub.with_no_change(|Locked { node, waiters, .. }| {
+                waiters.leave(&mut self.ticket);
+                node.close(reply);
+            });
+        }
+    }
+}
+
+impl Drop for Reader {
+    fn drop(&mut self) {
+        self.close();
+    }
+}

@@ -1,0 +1,79 @@
+//! Running turns.
+
+use std::future::poll_fn;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::pin::{Pin, pin};
+use std::sync::Arc;
+use std::task::{Context, Poll, Waker};
+use std::time::Duration;
+
+use a2a_mote_core::model::{Error, Message};
+
+use super::{Hub, Turn};
+use crate::agents::{Agent, Outcome};
+
+/// How long an agent may go on after its turn is over, to clean up.
+const STOP_GRACE: Duration = Duration::from_secs(5);
+
+/// An [`Agent`] of any type.
+pub(crate) trait Runner: Send + Sync {
+    fn check(&self, message: &Message<'_>) -> Result<(), Error>;
+
+    /// Runs the turn and ends it.
+    fn start(self: Arc<Self>, turn: Turn) -> Pin<Box<dyn Future<Output = ()> + Send>>;
+}
+
+impl<A: Agent> Runner for A {
+    fn check(&self, message: &Message<'_>) -> Result<(), Error> {
+        Agent::check(self, message)
+    }
+
+    fn start(self: Arc<Self>, turn: Turn) -> Pin<Box<dyn Future<Output = ()> + Send>> {
+        Box::pin(async move {
+            let overdue = async {
+                turn.stopped().await;
+                tokio::time::sleep(STOP_GRACE).await;
+            };
+            let outcome = tokio::select! {
+                biased;
+                outcome = contain_panic(self.run(&turn)) => outcome,
+                () = overdue => Ok(()),
+            };
+            let reason = outcome.err().map(|error| error.to_string());
+            let Turn { hub, turn } = turn;
+            hub.with(|locked| {
+                locked.node.end_turn(turn, reason.as_deref().map_or(Ok(()), Err), locked.now)
+            });
+        })
+    }
+}
+
+async fn contain_panic(run: impl Future<Output = Outcome>) -> Outcome {
+    let mut run = pin!(run);
+    poll_fn(|cx| {
+        let poll = catch_unwind(AssertUnwindSafe(|| run.as_mut().poll(cx)));
+        poll.unwrap_or_else(|_| Poll::Ready(Err("the agent panicked".into())))
+    })
+    .await
+}
+
+impl Hub {
+    /// Starts every turn that may start.
+    ///
+    /// Each is polled once here. One that needs no waiting is then done before its reply is first
+    /// read, at the cost of no task and no wake-up.
+    pub(crate) fn dispatch(self: &Arc<Self>) {
+        while let Some(turn) = self.with(|locked| locked.node.poll_turn(locked.now)) {
+            let mut run =
+                Arc::clone(self.agent(turn.agent())).start(Turn { hub: Arc::clone(self), turn });
+            if run.as_mut().poll(&mut Context::from_waker(Waker::noop())).is_pending() {
+                self.deadlines.notify_one();
+                let hub = Arc::clone(self);
+                tokio::spawn(async move {
+                    run.await;
+                    hub.dispatch();
+                });
+            }
+        }
+    }
+}

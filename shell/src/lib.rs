@@ -1,0 +1,29 @@
+//! An A2A (Agent2Agent) node for small machines: 0.3 and 1.0, under a fixed memory ceiling.
+//!
+//! Every protocol rule is in [`a2a_mote_core`]. This crate moves the bytes, on tokio and hyper.
+//!
+//! To serve an agent of your own, implement [`Agent`] and give it to a [`Server`]:
+//!
+//! ```no_run
+#![doc = include_str!("../examples/shout.rs")]
+//! ```
+
+mod agents;
+mod cli;
+mod config;
+mod hub;
+mod printable;
+mod server;
+
+pub use a2a_mote_core::json::{Text, Value};
+pub use a2a_mote_core::model::{
+    Artifact, Card, Content, Error, ErrorKind, Event, Message, Part, Provider, Role, Skill, Task,
+    TaskState,
+};
+pub use a2a_mote_core::node::{AgentLimits, Stopped};
+pub use agents::{Agent, Outcome};
+#[doc(hidden)]
+pub use cli::main;
+pub use config::{Config, SetupError};
+pub use hub::{Input, Turn};
+pub use server::{Builder, Server};

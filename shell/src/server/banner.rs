@@ -1,0 +1,85 @@
+//! What the operator is told at start.
+
+use std::fmt;
+use std::net::IpAddr;
+
+use a2a_mote_core::wire::Version;
+
+use super::{Directory, Server};
+
+const SAMPLE_1_0: &str = r#"{"jsonrpc":"2.0","id":1,"method":"SendMessage","params":{"message":{"messageId":"1","role":"ROLE_USER","parts":[{"text":"hello"}]}}}"#;
+const SAMPLE_0_3: &str = r#"{"jsonrpc":"2.0","id":1,"method":"message/send","params":{"message":{"messageId":"1","role":"user","parts":[{"kind":"text","text":"hello"}]}}}"#;
+
+impl fmt::Display for Server {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let directory = &self.shared.directory;
+        let host = format!("localhost:{}", directory.address.port());
+        let others = directory.published().filter(|&agent| Some(agent) != directory.root());
+        let urls: Vec<_> = directory
+            .root()
+            .into_iter()
+            .chain(others)
+            .map(|agent| directory.url(agent, Some(&host)))
+            .collect();
+        for url in &urls {
+            writeln!(f, "card: {url}/.well-known/agent-card.json")?;
+        }
+        writeln!(f, "memory ceiling: {}", self.ceiling.total())?;
+        write!(f, "listening: {}", directory.address)?;
+
+        let Some(url) = urls.first() else { return Ok(()) };
+        let (version, sample) = if directory.server.versions.contains(Version::V1_0) {
+            (Version::V1_0, SAMPLE_1_0)
+        } else {
+            (Version::V0_3, SAMPLE_0_3)
+        };
+        let token =
+            if directory.takes_anonymous() { "" } else { r#" -H "Authorization: Bearer $TOKEN""# };
+        write!(
+            f,
+            "\ntry: curl {url}/a2a{token} -H 'A2A-Version: {version}' -H 'Content-Type: application/json' -d '{sample}'"
+        )
+    }
+}
+
+pub(super) fn warn(directory: &Directory) {
+    if directory.is_local_only() {
+        log::warn!(
+            "no auth: any program on this machine can run the agents; add [callers.NAME] to require a token"
+        );
+    } else if directory.takes_anonymous() {
+        log::warn!("no auth: anyone who can reach {} can run the agents", directory.address);
+    }
+    let listening = directory.address.ip();
+    let shown = directory.server.public_url.as_ref().map(|url| url.host().unwrap_or_default());
+    match shown {
+        None if listening.is_unspecified() => {
+            log::warn!(
+                "the card shows whichever address a client used, which may be an internal one; set server.public_url"
+            );
+        }
+        None if !listening.is_loopback() && is_internal(listening) => {
+            log::warn!(
+                "the card shows the internal address {listening}; for callers elsewhere, set server.public_url"
+            );
+        }
+        Some(host)
+            if host == "localhost"
+                || host.trim_matches(['[', ']']).parse().is_ok_and(is_internal) =>
+        {
+            log::warn!(
+                "the card shows the internal address {host}, which callers elsewhere cannot reach"
+            );
+        }
+        _ => {}
+    }
+}
+
+fn is_internal(address: IpAddr) -> bool {
+    address.is_loopback()
+        || address.is_unspecified()
+        || match address {
+            IpAddr::V4(address) => address.is_private() || address.is_link_local(),
+            IpAddr::V6(address) => address.is_unique_local() || address.is_unicast_link_local(),
+        }
+}

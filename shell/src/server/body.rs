@@ -1,0 +1,49 @@
+//! Receiving a request's body, within the buffers and a deadline.
+
+use std::future::poll_fn;
+use std::pin::Pin;
+use std::time::Duration;
+
+use a2a_mote_core::model::{Error, ErrorKind};
+use a2a_mote_core::wire::Call;
+use hyper::body::{Body, Incoming};
+use tokio::time::{Instant, timeout_at};
+
+use crate::hub::{Buffer, Hub};
+
+/// How long a body waits for room in the buffers.
+const PATIENCE: Duration = Duration::from_secs(2);
+
+/// A body has this long, and a second more for each `SLOWEST` bytes that have arrived.
+const GRACE: Duration = Duration::from_secs(10);
+const SLOWEST: usize = 8 * 1024;
+
+const TOO_SLOW: Error = Error::new(
+    ErrorKind::Timeout,
+    "the body arrived more slowly than the limit of {} bytes a second",
+);
+const BROKEN: Error =
+    Error::new(ErrorKind::BadHttp, "the body ended early, or its chunks are malformed");
+
+pub(super) async fn receive(
+    mut body: Incoming,
+    call: &Call<'_>,
+    hub: &Hub,
+) -> Result<Buffer, Error> {
+    // Routing has refused a declared length that is past the limit.
+    let declared = body.size_hint().exact().and_then(|len| usize::try_from(len).ok());
+    let mut buffer = Buffer::new(hub, call.caller(), declared.unwrap_or(hub.max_body));
+    buffer.reserve(declared.unwrap_or(0), PATIENCE).await?;
+
+    let started = Instant::now();
+    while !body.is_end_stream() {
+        let deadline = started + GRACE + Duration::from_secs((buffer.len() / SLOWEST) as u64);
+        let next = timeout_at(deadline, poll_fn(|cx| Pin::new(&mut body).poll_frame(cx))).await;
+        let Some(frame) = next.map_err(|_| TOO_SLOW.with_number(SLOWEST))? else { break };
+        if let Some(bytes) = frame.map_err(|_| BROKEN)?.data_ref() {
+            call.check_length((buffer.len() + bytes.len()) as u64)?;
+            buffer.extend(bytes, PATIENCE).await?;
+        }
+    }
+    Ok(buffer)
+}

@@ -1,0 +1,120 @@
+//! Putting a server together.
+
+use std::sync::Arc;
+
+use a2a_mote_core::model::Card;
+use a2a_mote_core::node::{self, AgentLimits, Node};
+use tokio::net::TcpListener;
+
+use super::{Ceiling, Connections, Directory, Server, Shared, banner};
+use crate::agents::{self, Agent};
+use crate::config::{Config, Limits, Profile, SetupError};
+use crate::hub::{Budget, Hub, Runner};
+
+/// How many turns of an embedded agent run at once, unless it says otherwise.
+const CONCURRENCY: u32 = 16;
+
+/// Collects a [`Server`]'s agents.
+#[must_use]
+pub struct Builder {
+    config: Config,
+    profiles: Vec<Profile>,
+    limits: Vec<AgentLimits>,
+    runners: Vec<Arc<dyn Runner>>,
+}
+
+impl Builder {
+    pub(super) fn new(mut config: Config) -> Self {
+        let configured = std::mem::take(&mut config.agents);
+        let empty = Self { config, profiles: Vec::new(), limits: Vec::new(), runners: Vec::new() };
+        configured.into_iter().fold(empty, |builder, agent| {
+            builder.add(agent.profile, agent.limits, agents::build(agent.kind))
+        })
+    }
+
+    /// Adds an agent under `/agents/NAME`, by its card's name. A sole agent is at the root too.
+    pub fn agent(self, card: &Card<'_>, agent: impl Agent) -> Self {
+        self.agent_with_limits(card, AgentLimits::new(CONCURRENCY), agent)
+    }
+
+    /// Adds an agent, with its own concurrency, queue and timeout.
+    pub fn agent_with_limits(
+        self,
+        card: &Card<'_>,
+        limits: AgentLimits,
+        agent: impl Agent,
+    ) -> Self {
+        self.add(card.into(), limits, Arc::new(agent))
+    }
+
+    /// Listens on `HOST:PORT` instead of the config's address. Port 0 picks a free one.
+    pub fn listen(mut self, address: impl Into<String>) -> Self {
+        self.config.server.listen = address.into();
+        self
+    }
+
+    fn add(mut self, profile: Profile, limits: AgentLimits, runner: Arc<dyn Runner>) -> Self {
+        self.profiles.push(profile);
+        self.limits.push(limits);
+        self.runners.push(runner);
+        self
+    }
+
+    /// Checks the whole set-up, takes the store's memory and binds the listener.
+    pub async fn bind(self) -> Result<Server, SetupError> {
+        let Config { server, limits, callers, .. } = self.config;
+        let cannot_listen = |error| {
+            SetupError(format!(
+                "cannot listen on {:?}: {error}; choose another HOST:PORT",
+                server.listen
+            ))
+        };
+        // Resolved here, so that tokio need not start a thread for it.
+        let listener = std::net::TcpListener::bind(&server.listen).map_err(cannot_listen)?;
+        let address = listener.local_addr().map_err(cannot_listen)?;
+        let listener = listener
+            .set_nonblocking(true)
+            .and_then(|()| TcpListener::from_std(listener))
+            .map_err(cannot_listen)?;
+
+        let directory = Directory::new(server, address, limits.request.0, callers, self.profiles)?;
+        let callers = directory.caller_count();
+        let node = new_node(&limits, callers, &self.limits)?;
+        banner::warn(&directory);
+        let shared = Shared {
+            hub: Hub::new(
+                node,
+                self.runners,
+                Budget::new(limits.buffers.0, callers),
+                limits.request.0,
+            ),
+            directory,
+            requests: Budget::new(limits.connections, callers),
+            connections: Connections::new(limits.connections),
+        };
+        Ok(Server {
+            listener,
+            shared: Arc::new(shared),
+            limits,
+            ceiling: Ceiling::new(&limits, &self.limits),
+        })
+    }
+}
+
+fn new_node(
+    limits: &Limits,
+    callers: usize,
+    agents: &[AgentLimits],
+) -> Result<Node<Box<[u8]>>, SetupError> {
+    let mut seed = [0; _];
+    getrandom::fill(&mut seed)
+        .map_err(|error| SetupError(format!("the system gave no randomness: {error}")))?;
+    let mut node_limits = node::Limits::new(limits.tasks);
+    node_limits.callers = callers.try_into().unwrap_or(u16::MAX);
+    node_limits.keep_finished = limits.keep_finished.0;
+    node_limits.keep_parked = limits.keep_parked.0;
+    // Zeroed memory comes from the system untouched, so it costs nothing until it is used.
+    let memory = vec![0; limits.store.0].into_boxed_slice();
+    Node::new(memory, &node_limits, agents, seed)
+        .map_err(|error| SetupError(format!("{error}; raise limits.store or lower limits.tasks")))
+}

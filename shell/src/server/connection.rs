@@ -1,0 +1,117 @@
+//! One connection, from accept to close.
+
+use std::convert::Infallible;
+use std::io::{self, IoSlice};
+use std::pin::Pin;
+use std::sync::Arc;
+use std::task::{Context, Poll};
+use std::time::Duration;
+
+use hyper::server::conn::http1;
+use hyper::service::service_fn;
+use hyper_util::rt::TokioIo;
+use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
+use tokio::net::TcpStream;
+
+use super::connections::Entry;
+use super::{Shared, service};
+
+/// The cap on each of hyper's two buffers, and so on a request's head.
+pub(super) const HYPER_BUFFER: usize = 16 * 1024;
+
+/// How long the rest of a refused body is read and dropped. Closing on unread bytes would reset
+/// the connection, and the client might never see why it was refused.
+const LINGER: Duration = Duration::from_secs(10);
+
+pub(super) fn spawn(shared: &Arc<Shared>, socket: TcpStream) {
+    let place = Place { shared: Arc::clone(shared), entry: shared.connections.add() };
+    let entry = Arc::clone(&place.entry);
+    let task = tokio::spawn(async move { place.serve(socket).await });
+    entry.task.get_or_init(|| task.abort_handle());
+}
+
+/// A connection's place in the table, given up on drop.
+struct Place {
+    shared: Arc<Shared>,
+    entry: Arc<Entry>,
+}
+
+impl Place {
+    async fn serve(&self, mut socket: TcpStream) {
+        // Without it an event could wait for the acknowledgement of the one before.
+        let _ = socket.set_nodelay(true);
+        let service = service_fn(async |request| {
+            Ok::<_, Infallible>(service::answer(&self.shared, &self.entry, request).await)
+        });
+        let io = TokioIo::new(Watched { stream: &mut socket, entry: &self.entry });
+        if let Err(error) =
+            http1::Builder::new().max_buf_size(HYPER_BUFFER).serve_connection(io, service).await
+        {
+            log::debug!("a connection ended: {error}");
+        }
+        self.entry.idle.set(true);
+        let _ = tokio::io::AsyncWriteExt::shutdown(&mut socket).await;
+        let _ = tokio::time::timeout(LINGER, tokio::io::copy(&mut socket, &mut tokio::io::sink()))
+            .await;
+    }
+}
+
+impl Drop for Place {
+    fn drop(&mut self) {
+        self.shared.connections.remove(&self.entry);
+    }
+}
+
+/// Notes when writes stall, for the sweep to see.
+struct Watched<'a, S> {
+    stream: S,
+    entry: &'a Entry,
+}
+
+impl<S: Unpin> Watched<'_, S> {
+    fn write<T>(&mut self, write: impl FnOnce(Pin<&mut S>) -> Poll<T>) -> Poll<T> {
+        let poll = write(Pin::new(&mut self.stream));
+        self.entry.blocked.set(poll.is_pending());
+        poll
+    }
+}
+
+impl<S: AsyncRead + Unpin> AsyncRead for Watched<'_, S> {
+    fn poll_read(
+        mut self: Pin<&mut Self>,
+        cx: &mut Context<'_>,
+        buffer: &mut ReadBuf<'_>,
+    ) -> Poll<io::Result<()>> {
+        Pin::new(&mut self.stream).poll_read(cx, buffer)
+    }
+}
+
+impl<S: AsyncWrite + Unpin> AsyncWrite for Watched<'_, S> {
+    fn poll_write(
+        mut self: Pin<&mut Self>,
+        cx: &mut Context<'_>,
+        bytes: &[u8],
+    ) -> Poll<io::Result<usize>> {
+        self.write(|stream| stream.poll_write(cx, bytes))
+    }
+
+    fn poll_write_vectored(
+        mut self: Pin<&mut Self>,
+        cx: &mut Context<'_>,
+        slices: &[IoSlice<'_>],
+    ) -> Poll<io::Result<usize>> {
+        self.write(|stream| stream.poll_write_vectored(cx, slices))
+    }
+
+    fn is_write_vectored(&self) -> bool {
+        self.stream.is_write_vectored()
+    }
+
+    fn poll_flush(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
+        self.write(|stream| stream.poll_flush(cx))
+    }
+
+    fn poll_shutdown(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
+        self.write(|stream| stream.poll_shutdown(cx))
+    }
+}
