@@ -37,7 +37,8 @@ def test_any_command_is_an_agent(connect, tmp_path):
 
 def test_each_agent_has_its_own_address_and_tasks(connect, tmp_path):
     with mote(tmp_path, config=TWO_AGENTS) as url:
-        mirror, shout = connect(f"{url}/agents/mirror"), connect(f"{url}/agents/shout")
+        base = url.removesuffix("/agents/mirror")
+        mirror, shout = connect(f"{base}/agents/mirror"), connect(f"{base}/agents/shout")
         task = mirror.send(message("hello"))["task"]
         assert output(task) == "hello"
         assert output(shout.send(message("hello"))["task"]).strip() == "HELLO"

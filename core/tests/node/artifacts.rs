@@ -1,0 +1,64 @@
+//! How updates fold into a task's artifacts.
+
+use serde_json::{Value as Json, json};
+
+use crate::bench::{Bench, chunk};
+
+fn folded(updates: impl IntoIterator<Item = Json>) -> Json {
+    let bench = &mut Bench::roomy();
+    let (id, turn) = bench.start("go").unwrap();
+    updates.into_iter().for_each(|update| bench.update(&turn, update).unwrap());
+    bench.get(&id).unwrap()["artifacts"].take()
+}
+
+#[test]
+fn text_joins_only_plain_text_of_its_own_type() {
+    let parts = [
+        json!({"text": "a"}),
+        json!({"text": "b"}),
+        json!({"text": "c", "mediaType": "text/html"}),
+        json!({"text": "d", "mediaType": "text/html"}),
+        json!({"text": "e", "mediaType": "text/htmL"}),
+        json!({"text": "f", "metadata": {}}),
+        json!({"text": "g"}),
+        json!({"text": "h", "filename": "h"}),
+        json!({"text": "i"}),
+    ];
+    let mut expected = vec![json!({"text": "ab"}), json!({"text": "cd", "mediaType": "text/html"})];
+    expected.extend_from_slice(&parts[4..]);
+    assert_eq!(folded(parts.map(|part| chunk("x", json!([part]), true)))[0]["parts"], json!(expected));
+}
+
+#[test]
+fn the_latest_description_wins_until_the_artifact_is_replaced() {
+    let update = |mut artifact: Json, append| {
+        artifact["parts"] = json!([{"text": "."}]);
+        json!({"artifactUpdate": {"artifact": artifact, "append": append}})
+    };
+    let updates = [update(json!({"name": "n", "metadata": {"v": 1}}), false), update(json!({"metadata": {"v": 2}}), true)];
+    let expected = json!([{"artifactId": "output", "name": "n", "metadata": {"v": 2}, "parts": [{"text": ".."}]}]);
+    assert_eq!(folded(updates.clone()), expected);
+    let replaced = folded(updates.into_iter().chain([update(json!({}), false)]));
+    assert_eq!(replaced, json!([{"artifactId": "output", "parts": [{"text": "."}]}]));
+}
+
+#[test]
+fn a_whole_task_sets_its_artifacts_status_and_metadata() {
+    let bench = &mut Bench::roomy();
+    let (id, turn) = bench.start("go").unwrap();
+    let artifacts = json!([{"artifactId": "a", "parts": [{"text": "1"}]}, {"artifactId": "b", "parts": [{"data": {}}]}]);
+    let task = json!({"status": {"state": "TASK_STATE_REJECTED"}, "artifacts": artifacts, "metadata": {"k": 1}});
+    bench.update(&turn, json!({"task": task})).unwrap();
+    let stored = bench.get(&id).unwrap();
+    assert_eq!((&stored["artifacts"], &stored["metadata"]), (&artifacts, &task["metadata"]));
+    assert_eq!(bench.state(&id), "REJECTED");
+}
+
+#[test]
+fn too_many_artifacts_fail_the_task() {
+    let bench = &mut Bench::roomy();
+    let (id, turn) = bench.start("go").unwrap();
+    let accepted = (0..2000).take_while(|n| bench.update(&turn, chunk(&n.to_string(), json!([]), false)).is_ok()).count();
+    assert_eq!(accepted, 1024);
+    assert!(bench.get(&id).unwrap()["status"]["message"].to_string().contains("limit of 1024 artifacts"));
+}

@@ -1,0 +1,12 @@
+//! The node, driven through its public interface in simulated time.
+
+#![expect(clippy::unwrap_used, clippy::panic, reason = "a test fails by panicking")]
+
+mod artifacts;
+mod bench;
+mod content;
+mod eviction;
+mod lifecycle;
+mod listing;
+mod model;
+mod simulation;
