@@ -4,12 +4,14 @@
 //! so numbers, key order and escapes come back exactly as they were sent.
 
 mod scan;
+mod search;
 mod text;
 mod value;
 mod write;
 
 pub use scan::{MAX_DEPTH, SyntaxError};
 pub use text::Text;
+pub(crate) use value::Elements;
 pub use value::Value;
 pub use write::Out;
 pub(crate) use write::{Window, Writer, write_number};

@@ -1,6 +1,8 @@
-//! The validator, and the byte searches that readers of validated JSON share with it.
+//! The validator.
 
 use core::fmt;
+
+use super::search::{is_space, plain_len, unescape};
 
 /// The deepest nesting of arrays and objects that the scanner follows.
 pub const MAX_DEPTH: u32 = u128::BITS;
@@ -208,104 +210,4 @@ impl Scanner<'_> {
 
 const fn closer(object: bool) -> u8 {
     if object { b'}' } else { b']' }
-}
-
-pub(super) const fn is_space(byte: u8) -> bool {
-    matches!(byte, b' ' | b'\n' | b'\r' | b'\t')
-}
-
-const fn is_special(byte: u8) -> bool {
-    (byte == b'"') | (byte == b'\\') | (byte < 0x20)
-}
-
-/// How many leading bytes can stand in a JSON string as they are.
-#[inline]
-pub(super) fn plain_len(bytes: &[u8]) -> usize {
-    const WORD: usize = size_of::<usize>();
-    const ONES: usize = usize::MAX / 0xff;
-    /// Keys and ids end within this many bytes; what goes on past it is likely to be long.
-    const WIDE: usize = 32;
-
-    let mut at = 0;
-    while let Some(word) = bytes.get(at..).and_then(<[u8]>::first_chunk::<WORD>) {
-        let word = usize::from_le_bytes(*word);
-        let below = |word: usize, limit: usize| word.wrapping_sub(ONES * limit) & !word;
-        let hits =
-            below(word, 0x20) | below(word ^ (ONES * 0x22), 1) | below(word ^ (ONES * 0x5c), 1);
-        // A borrow can mark a byte falsely, but only after a true hit.
-        let hits = hits & (ONES * 0x80);
-        if hits != 0 {
-            return at + hits.trailing_zeros() as usize / 8;
-        }
-        at += WORD;
-        if at == WIDE {
-            // Without an early exit inside a chunk, this compiles to SSE2 or NEON.
-            let clean =
-                |chunk: &&[u8; WIDE]| !chunk.iter().fold(false, |any, &b| any | is_special(b));
-            at += WIDE * bytes[at..].as_chunks().0.iter().take_while(clean).count();
-        }
-    }
-    at + bytes.iter().skip(at).take_while(|&&byte| !is_special(byte)).count()
-}
-
-/// Decodes the escape at the start of `bytes`, and gives its length.
-pub(super) fn unescape(bytes: &[u8]) -> Option<(char, usize)> {
-    let unit = |at: usize| {
-        let digits = bytes.get(at..at + 6)?.strip_prefix(b"\\u")?;
-        digits.iter().try_fold(0, |unit, &digit| Some(unit << 4 | char::from(digit).to_digit(16)?))
-    };
-    let short = match bytes.get(1)? {
-        &literal @ (b'"' | b'\\' | b'/') => char::from(literal),
-        b'b' => '\u{8}',
-        b'f' => '\u{c}',
-        b'n' => '\n',
-        b'r' => '\r',
-        b't' => '\t',
-        _ => {
-            let high = unit(0)?;
-            if !(0xd800..0xdc00).contains(&high) {
-                return Some((char::from_u32(high)?, 6));
-            }
-            let low = unit(6).filter(|low| (0xdc00..0xe000).contains(low))?;
-            return Some((char::from_u32(0x10000 + ((high - 0xd800) << 10 | (low - 0xdc00)))?, 12));
-        }
-    };
-    Some((short, 2))
-}
-
-/// The length of the valid string that `bytes` starts with, quotes included.
-#[inline]
-pub(super) fn string_len(bytes: &[u8]) -> usize {
-    let mut at = 1;
-    loop {
-        at += plain_len(bytes.get(at..).unwrap_or_default());
-        if bytes.get(at) != Some(&b'\\') {
-            return at + 1;
-        }
-        at += 2;
-    }
-}
-
-/// The length of the valid value that `bytes` starts with.
-pub(super) fn value_len(bytes: &[u8]) -> usize {
-    if !matches!(bytes.first(), Some(b'{' | b'[' | b'"')) {
-        return bytes
-            .iter()
-            .take_while(|&&b| !matches!(b, b',' | b'}' | b']') && !is_space(b))
-            .count();
-    }
-    let (mut at, mut depth) = (0, 0_u32);
-    while let Some(&byte) = bytes.get(at) {
-        match byte {
-            b'"' => at += string_len(&bytes[at..]) - 1,
-            b'{' | b'[' => depth += 1,
-            b'}' | b']' => depth -= 1,
-            _ => {}
-        }
-        at += 1;
-        if depth == 0 {
-            break;
-        }
-    }
-    at
 }

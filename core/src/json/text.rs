@@ -3,7 +3,7 @@
 use core::fmt;
 
 use super::Out;
-use super::scan::{plain_len, unescape};
+use super::search::{plain_len, unescape};
 
 /// A string, either as Rust holds it or as it stands between the quotes in validated JSON.
 ///
@@ -35,7 +35,7 @@ impl<'a> Text<'a> {
         Self { source: text, escaped: false }
     }
 
-    pub(super) const fn escaped(source: &'a str) -> Self {
+    pub(crate) const fn escaped(source: &'a str) -> Self {
         Self { source, escaped: true }
     }
 
@@ -110,6 +110,9 @@ impl<'a> Text<'a> {
 
     /// Writes what goes between the quotes, so that equal texts give equal bytes.
     pub(crate) fn write_canonical(self, out: Out<'_>) {
+        if plain_len(self.source.as_bytes()) == self.source.len() {
+            return out(self.source.as_bytes());
+        }
         self.pieces().for_each(|piece| piece.with_str(|piece| escape(piece, out)));
     }
 }

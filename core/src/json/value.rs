@@ -2,7 +2,8 @@
 
 use core::iter::from_fn;
 
-use super::scan::{self, is_space, string_len, value_len};
+use super::scan;
+use super::search::{is_space, string_len, value_len};
 use super::{MAX_DEPTH, Out, SyntaxError, Text};
 
 /// One JSON value, known to be valid, exactly as it was written.
@@ -29,7 +30,7 @@ impl<'a> Value<'a> {
 
     /// The string, if it is one.
     pub fn as_text(self) -> Option<Text<'a>> {
-        self.inside('"').map(Text::escaped)
+        self.inside(b'"').map(Text::escaped)
     }
 
     /// The boolean, if it is one.
@@ -62,14 +63,17 @@ impl<'a> Value<'a> {
 
     /// The keys and values of an object, in order; nothing for any other value.
     pub fn members(self) -> impl Iterator<Item = (Text<'a>, Value<'a>)> + Clone {
-        let mut rest = self.inside('{').unwrap_or_default();
+        let mut rest = self.inside(b'{').unwrap_or_default();
         from_fn(move || Some((take(&mut rest)?.as_text()?, take(&mut rest)?)))
     }
 
     /// The elements of an array, in order; nothing for any other value.
     pub fn elements(self) -> impl Iterator<Item = Value<'a>> + Clone {
-        let mut rest = self.inside('[').unwrap_or_default();
-        from_fn(move || take(&mut rest))
+        self.remaining()
+    }
+
+    pub(crate) fn remaining(self) -> Elements<'a> {
+        Elements(self.inside(b'[').unwrap_or_default())
     }
 
     pub(crate) fn is_null(self) -> bool {
@@ -86,7 +90,7 @@ impl<'a> Value<'a> {
 
     /// Whether [`elements`](Self::elements) gives nothing, found without reading the first.
     pub(crate) fn is_empty_array(self) -> bool {
-        self.inside('[').unwrap_or_default().bytes().all(is_space)
+        self.inside(b'[').unwrap_or_default().bytes().all(is_space)
     }
 
     /// Writes the value without white space between tokens, so on one line.
@@ -96,15 +100,28 @@ impl<'a> Value<'a> {
 
     /// Writes an object as [`write`](Self::write) does, less its braces.
     pub(crate) fn write_members(self, out: Out<'_>) {
-        write_compact(self.inside('{').unwrap_or_default().as_bytes(), out);
+        write_compact(self.inside(b'{').unwrap_or_default().as_bytes(), out);
     }
 
-    fn inside(self, opener: char) -> Option<&'a str> {
-        self.0.strip_prefix(opener)?.get(..self.0.len() - 2)
+    fn inside(self, opener: u8) -> Option<&'a str> {
+        (self.0.as_bytes().first() == Some(&opener)).then(|| self.0.get(1..self.0.len() - 1))?
+    }
+}
+
+/// What is left of an array.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Elements<'a>(&'a str);
+
+impl<'a> Iterator for Elements<'a> {
+    type Item = Value<'a>;
+
+    fn next(&mut self) -> Option<Value<'a>> {
+        take(&mut self.0)
     }
 }
 
 /// Splits the next key or value off the inside of a container.
+#[inline]
 fn take<'a>(rest: &mut &'a str) -> Option<Value<'a>> {
     let start = rest.bytes().position(|byte| !is_space(byte) && byte != b',' && byte != b':')?;
     let tail = rest.get(start..)?;

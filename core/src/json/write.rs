@@ -30,7 +30,22 @@ impl<'a> Window<'a> {
         Self { buffer, len: 0, sent, produced: 0 }
     }
 
+    #[inline]
     pub(crate) fn put(&mut self, bytes: &[u8]) {
+        if self.sent == self.produced
+            && let Some(room) = self.buffer.get_mut(self.len..self.len + bytes.len())
+        {
+            room.copy_from_slice(bytes);
+            self.len += bytes.len();
+            self.sent += bytes.len();
+            self.produced = self.sent;
+        } else {
+            self.put_straddling(bytes);
+        }
+    }
+
+    #[cold]
+    fn put_straddling(&mut self, bytes: &[u8]) {
         let fresh = bytes.get(self.sent.saturating_sub(self.produced)..).unwrap_or_default();
         self.produced += bytes.len();
         let room = self.take(fresh.len());
@@ -58,6 +73,10 @@ impl<'a> Window<'a> {
 
     pub(crate) fn len(&self) -> usize {
         self.len
+    }
+
+    pub(crate) fn room(&self) -> usize {
+        self.buffer.len() - self.len
     }
 
     /// What the next window must be told.

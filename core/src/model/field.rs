@@ -63,8 +63,10 @@ pub(crate) enum Field {
     Extensions,
     ReferenceTaskIds,
     Metadata,
-    /// The members of the metadata of a part that holds wrapped data.
+    /// The metadata of a part that holds wrapped data.
     WrappedMetadata,
+    /// The same again, as bare members, for the dialects that add their mark to it.
+    MarkedMetadata,
     AcceptedOutputModes,
     Text,
     Raw,

@@ -110,14 +110,3 @@ impl<'a> Artifact<'a> {
         self.parts.fields(emit);
     }
 }
-
-impl Parts<'_> {
-    pub(crate) fn fields(&self, emit: Emit<'_>) {
-        for (index, part) in self.iter().enumerate() {
-            if index > 0 {
-                Field::Comma.mark(emit);
-            }
-            part.fields(emit);
-        }
-    }
-}

@@ -106,12 +106,14 @@ impl<'a> Part<'a> {
         } else {
             Field::Filename.text(self.filename, emit);
         }
-        match self.metadata {
-            _ if field != Field::WrappedData => Field::Metadata.json(self.metadata, emit),
-            Some(metadata) if metadata.members().next().is_some() => {
-                emit(Field::WrappedMetadata, Body::Members(metadata));
+        if field == Field::WrappedData {
+            Field::WrappedMetadata.json(self.metadata, emit);
+            match self.metadata.filter(|metadata| metadata.members().next().is_some()) {
+                Some(metadata) => emit(Field::MarkedMetadata, Body::Members(metadata)),
+                None => Field::WrappedMark.mark(emit),
             }
-            _ => Field::WrappedMark.mark(emit),
+        } else {
+            Field::Metadata.json(self.metadata, emit);
         }
         Field::End.mark(emit);
     }

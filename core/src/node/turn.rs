@@ -5,8 +5,9 @@ use core::fmt;
 use super::config::AgentRow;
 use super::reply::{Plan, Shape};
 use super::{Memory, Node, Now, Reply, Topic};
-use crate::model::{AgentId, CallerId, TaskState};
-use crate::store::{Index, Key, List, Pos, Scope};
+use crate::json::Out;
+use crate::model::{AgentId, CallerId, Field, TaskId, TaskState};
+use crate::store::{FIELD_HEAD, Index, InputRecord, Key, List, Pos, Scope};
 use crate::wire::Framing;
 
 /// The right to answer one message. It counts against its agent's concurrency until
@@ -76,16 +77,31 @@ impl<M: Memory> Node<M> {
         })
     }
 
-    /// The turn's message, as one line of 1.0 JSON: `{"message": ...}`, with the request's
-    /// `metadata` and `configuration` if it had them, and the `task` so far if `with_task`.
-    /// [`read_input`](crate::wire::read_input) reads it.
-    pub fn input(&mut self, turn: &Turn, with_task: bool, now: Now) -> Result<Reply, Stopped> {
+    /// How many bytes [`copy_input`](Self::copy_input) needs.
+    pub fn input_len(&self, turn: &Turn) -> Result<usize, Stopped> {
         let index = self.current(turn)?;
-        let plan = Plan {
-            shape: Shape::Input { at: turn.input, with_task },
-            ..Plan::new(&self.store, index, None)
-        };
-        Ok(self.open(plan, Framing::PLAIN, now))
+        let (_, context) = self.store.field(&mut { self.store.slot(index).head });
+        Ok(2 * FIELD_HEAD + TaskId::LEN + context + self.store.record::<InputRecord>(turn.input).len as usize)
+    }
+
+    /// Copies out the turn's message, for [`Input::new`](crate::model::Input::new) to view.
+    pub fn copy_input(&self, turn: &Turn, out: Out<'_>) -> Result<(), Stopped> {
+        let slot = self.store.slot(self.current(turn)?);
+        let [a, b, c, d] = (TaskId::LEN as u32).to_le_bytes();
+        out(&[Field::TaskId as u8, a, b, c, d]);
+        out(slot.id().spell(&mut [0; _]).source().as_bytes());
+        let (_, context) = self.store.field(&mut { slot.head });
+        self.store.pass(&mut { slot.head }, FIELD_HEAD + context, out);
+        let len = self.store.record::<InputRecord>(turn.input).len;
+        self.store.pass(&mut self.store.fields_of(turn.input), len as usize, out);
+        Ok(())
+    }
+
+    /// The turn's input as one line of 1.0 JSON: `{"message": ..., "task": ...}`, with the request's
+    /// `metadata` and `configuration` between them if it had any.
+    pub fn input_json(&mut self, turn: &Turn, now: Now) -> Result<Reply, Stopped> {
+        let plan = Plan::new(&self.store, self.current(turn)?, None);
+        Ok(self.open(Plan { shape: Shape::Input(turn.input), ..plan }, Framing::PLAIN, now))
     }
 
     /// Whether the agent should stop working on `turn`.

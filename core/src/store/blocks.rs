@@ -92,7 +92,17 @@ impl<M: Memory> Store<M> {
     }
 
     /// Writes at `pos` and moves it on, extending the chain if that is its end.
-    pub(super) fn put(&mut self, pos: &mut Pos, mut bytes: &[u8]) {
+    #[inline]
+    pub(super) fn put(&mut self, pos: &mut Pos, bytes: &[u8]) {
+        if pos.offset() + bytes.len() >= PAYLOAD {
+            return self.put_across(pos, bytes);
+        }
+        let at = self.blocks.address(*pos);
+        self.memory.as_mut()[at..at + bytes.len()].copy_from_slice(bytes);
+        *pos = Pos(pos.0 + bytes.len() as u32);
+    }
+
+    fn put_across(&mut self, pos: &mut Pos, mut bytes: &[u8]) {
         while !bytes.is_empty() {
             let room = PAYLOAD - pos.offset();
             let (piece, rest) = bytes.split_at(room.min(bytes.len()));
@@ -136,6 +146,7 @@ impl<M: Memory> Store<M> {
         }
     }
 
+    #[inline]
     pub(crate) fn get<T: Pod>(&self, pos: &mut Pos) -> T {
         let mut value = T::zeroed();
         if pos.offset() + size_of::<T>() < PAYLOAD {

@@ -1,6 +1,7 @@
 //! Finding a task by its id, or by the retry key of its first message.
 //!
-//! Both are outputs of a keyed hash, so a caller cannot aim at a bucket.
+//! Both are outputs of a keyed hash, so a caller cannot aim at a bucket. The chains are kept apart
+//! from the slots, with enough of each hash that a search visits no slot but the one it finds.
 
 use core::iter::successors;
 
@@ -9,81 +10,85 @@ use bytemuck::{Pod, Zeroable};
 use super::{Index, Mark, Memory, Scope, Slot, Store};
 use crate::model::TaskId;
 
+/// Row `n` of an index: the start of bucket `n`, and where slot `n` is in its own bucket.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C, packed)]
-pub(super) struct Bucket {
-    by_id: Index,
-    by_retry: Index,
+pub(super) struct Row {
+    first: Index,
+    next: Index,
+    hash: u32,
 }
 
+/// How many indexes there are.
+pub(super) const COUNT: usize = 2;
+
+/// A hash, in one of the indexes.
 #[derive(Clone, Copy)]
-enum By {
-    Id(TaskId),
-    Retry(u64),
+struct Probe {
+    which: usize,
+    hash: u32,
 }
 
-impl By {
-    fn of(slot: &Slot) -> impl Iterator<Item = Self> + use<> {
-        [Some(Self::Id(slot.id())), (slot.retry != 0).then_some(Self::Retry(slot.retry))]
-            .into_iter()
-            .flatten()
+impl Probe {
+    const fn id(TaskId([a, b, c, d, ..]): TaskId) -> Self {
+        Self { which: 0, hash: u32::from_le_bytes([a, b, c, d]) }
     }
 
-    fn row(self, rows: u32) -> usize {
-        let hash = match self {
-            Self::Id(TaskId([a, b, c, d, ..])) => u32::from_le_bytes([a, b, c, d]),
-            Self::Retry(key) => (key >> 32) as u32,
-        };
-        ((u64::from(hash) * u64::from(rows)) >> 32) as usize
+    const fn retry(key: u64) -> Self {
+        Self { which: 1, hash: key as u32 }
     }
 
-    fn next(self, slot: &Slot) -> Index {
-        if matches!(self, Self::Id(_)) { slot.next_by_id } else { slot.next_by_retry }
+    fn all(slot: &Slot) -> impl Iterator<Item = Self> + use<> {
+        core::iter::once(Self::id(slot.id())).chain((slot.retry != 0).then_some(Self::retry(slot.retry)))
     }
 }
 
 impl<M: Memory> Store<M> {
     /// Another scope's task looks absent.
     pub(crate) fn find(&self, scope: Scope, id: TaskId) -> Option<Index> {
-        self.bucket(By::Id(id)).find(|&index| {
-            let slot = self.slot(index);
-            slot.id() == id && slot.scope() == scope && !slot.is(Mark::Direct)
-        })
+        self.search(Probe::id(id), |slot| slot.id() == id && slot.scope() == scope && !slot.is(Mark::Direct))
     }
 
     pub(crate) fn find_retried(&self, scope: Scope, key: u64) -> Option<Index> {
-        self.bucket(By::Retry(key))
-            .find(|&index| self.slot(index).retry == key && self.slot(index).scope() == scope)
+        self.search(Probe::retry(key), |slot| slot.retry == key && slot.scope() == scope)
     }
 
     pub(super) fn add_to_index(&mut self, index: Index) {
-        for by in By::of(self.slot(index)) {
-            let first = core::mem::replace(self.pointer(by, None), index);
-            *self.pointer(by, Some(index)) = first;
+        for probe in Probe::all(self.slot(index)) {
+            let next = core::mem::replace(&mut self.index_row_mut(probe, self.bucket_row(probe)).first, index);
+            let own = self.index_row_mut(probe, index.row());
+            (own.next, own.hash) = (next, probe.hash);
         }
     }
 
     pub(super) fn remove_from_index(&mut self, index: Index) {
-        for by in By::of(self.slot(index)) {
-            let before = self.bucket(by).take_while(|&other| other != index).last();
-            *self.pointer(by, before) = by.next(self.slot(index));
+        for probe in Probe::all(self.slot(index)) {
+            let next = self.index_row(probe, index.row()).next;
+            match self.bucket(probe).take_while(|&other| other != index).last() {
+                Some(before) => self.index_row_mut(probe, before.row()).next = next,
+                None => self.index_row_mut(probe, self.bucket_row(probe)).first = next,
+            }
         }
     }
 
-    fn bucket(&self, by: By) -> impl Iterator<Item = Index> {
-        let bucket = self.row(self.buckets, by.row(self.shape.tasks));
-        let first = if matches!(by, By::Id(_)) { bucket.by_id } else { bucket.by_retry };
-        successors(first.some(), move |&index| by.next(self.slot(index)).some())
+    fn search(&self, probe: Probe, is_it: impl Fn(&Slot) -> bool) -> Option<Index> {
+        self.bucket(probe).find(|&index| self.index_row(probe, index.row()).hash == probe.hash && is_it(self.slot(index)))
     }
 
-    /// The pointer that leads on from `after`, or from the start of the bucket.
-    fn pointer(&mut self, by: By, after: Option<Index>) -> &mut Index {
-        let row = by.row(self.shape.tasks);
-        match (by, after) {
-            (By::Id(_), None) => &mut self.row_mut(self.buckets, row).by_id,
-            (By::Retry(_), None) => &mut self.row_mut(self.buckets, row).by_retry,
-            (By::Id(_), Some(index)) => &mut self.slot_mut(index).next_by_id,
-            (By::Retry(_), Some(index)) => &mut self.slot_mut(index).next_by_retry,
-        }
+    fn bucket(&self, probe: Probe) -> impl Iterator<Item = Index> {
+        let first = self.index_row(probe, self.bucket_row(probe)).first;
+        successors(first.some(), move |index| self.index_row(probe, index.row()).next.some())
+    }
+
+    fn bucket_row(&self, probe: Probe) -> usize {
+        ((u64::from(probe.hash) * u64::from(self.shape.tasks)) >> 32) as usize
+    }
+
+    fn index_row(&self, probe: Probe, row: usize) -> &Row {
+        self.row(self.indexes[probe.which], row)
+    }
+
+    fn index_row_mut(&mut self, probe: Probe, row: usize) -> &mut Row {
+        self.row_mut(self.indexes[probe.which], row)
     }
 }

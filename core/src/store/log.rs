@@ -5,7 +5,7 @@ use bytemuck::Pod;
 use super::evict::Claim;
 use super::room::{RESERVE, Usage};
 use super::{
-    ArtifactRecord, Flag, Header, Index, InputRecord, Memory, NoRoom, Pos, Scope, StatusRecord,
+    ArtifactRecord, FIELD_HEAD, Flag, Header, Index, InputRecord, Memory, NoRoom, Pos, Scope, StatusRecord,
     Store,
 };
 use crate::json::Text;
@@ -22,8 +22,10 @@ impl<'a> Draft<'a> {
     pub(crate) fn new(fields: &'a dyn Fn(Emit<'_>)) -> Self {
         let mut len = 0;
         fields(&mut |field, body| {
-            len += if field.has_body() { 1 + size_of::<u32>() } else { 1 };
-            body.write(&mut |bytes| len += bytes.len());
+            len += if field.has_body() { FIELD_HEAD } else { 1 };
+            if !matches!(body, Body::None) {
+                body.write(&mut |bytes| len += bytes.len());
+            }
         });
         Self { fields, len }
     }
@@ -88,7 +90,7 @@ impl<M: Memory> Store<M> {
     }
 
     fn write_input(&mut self, index: Index, record: InputRecord, draft: Draft<'_>) {
-        let at = self.write_record(index, record, draft).at;
+        let at = self.write_record(index, InputRecord { len: draft.len as u32, ..record }, draft).at;
         self.add_message(index, at);
         let slot = self.slot_mut(index);
         (slot.status, slot.input) = (at, at);

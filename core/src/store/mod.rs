@@ -18,7 +18,7 @@ pub(crate) use blocks::Pos;
 use blocks::{BLOCK, Blocks};
 pub(crate) use list::{Chain, List};
 pub(crate) use log::Draft;
-pub(crate) use record::{ArtifactRecord, Flag, Header, InputRecord, Kind, StatusRecord};
+pub(crate) use record::{ArtifactRecord, FIELD_HEAD, Flag, Header, InputRecord, Kind, StatusRecord};
 use room::{Account, Usage};
 pub(crate) use room::{Full, NoRoom, RESERVE_BYTES};
 pub(crate) use slot::{Index, Key, Mark, Scope, Slot};
@@ -49,7 +49,7 @@ pub(crate) struct Store<M> {
     shape: Shape,
     accounts: Table<Account>,
     chains: Table<Chain>,
-    buckets: Table<index::Bucket>,
+    indexes: [Table<index::Row>; index::COUNT],
     slots: Table<Slot>,
     blocks: Blocks,
     /// How many slots have ever been used.
@@ -69,7 +69,7 @@ impl<M: Memory> Store<M> {
     pub(crate) fn new(mut memory: M, mut taken: usize, shape: Shape) -> Result<Self, usize> {
         let accounts = Table::carve(&mut taken, shape.callers.into());
         let chains = Table::carve(&mut taken, List::count(shape));
-        let buckets = Table::carve(&mut taken, shape.tasks as usize);
+        let indexes = core::array::from_fn(|_| Table::carve(&mut taken, shape.tasks as usize));
         let zeroed = taken;
         let slots = Table::carve(&mut taken, shape.tasks as usize);
         let needed = taken.saturating_add(MIN_BLOCKS * BLOCK);
@@ -84,7 +84,7 @@ impl<M: Memory> Store<M> {
             shape,
             accounts,
             chains,
-            buckets,
+            indexes,
             slots,
             blocks,
             slots_touched: 0,

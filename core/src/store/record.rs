@@ -16,6 +16,9 @@ use super::{Memory, Pos, Store};
 use crate::json::Out;
 use crate::model::{Field, TaskState, Timestamp};
 
+/// What comes before a field's body.
+pub(crate) const FIELD_HEAD: usize = 1 + size_of::<u32>();
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Contiguous)]
 #[repr(u8)]
 pub(crate) enum Kind {
@@ -112,6 +115,8 @@ impl StatusRecord {
 pub(crate) struct InputRecord {
     pub(crate) status: StatusRecord,
     pub(crate) retry: u64,
+    /// The length of its fields.
+    pub(crate) len: u32,
 }
 
 #[derive(Clone, Copy, Pod, Zeroable)]
@@ -139,6 +144,7 @@ impl<M: Memory> Store<M> {
     }
 
     /// Reads a field and the length of its body, and stops at the body.
+    #[inline]
     pub(crate) fn field(&self, at: &mut Pos) -> (Field, usize) {
         let field = Field::from_integer(self.get(at)).unwrap_or(Field::Stop);
         (field, if field.has_body() { u32::from_le_bytes(self.get(at)) as usize } else { 0 })

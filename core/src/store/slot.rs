@@ -17,6 +17,10 @@ impl Index {
     pub(crate) fn some(self) -> Option<Self> {
         (self != Self::NONE).then_some(self)
     }
+
+    pub(super) fn row(self) -> usize {
+        self.0 as usize - 1
+    }
 }
 
 /// A handle that notices when its slot has gone to another task.
@@ -83,9 +87,7 @@ pub(crate) struct Slot {
 
     pub(super) stage: Links,
     pub(super) recent: Links,
-    /// The next slot in the same id bucket, or on the free list.
-    pub(super) next_by_id: Index,
-    pub(super) next_by_retry: Index,
+    next_free: Index,
     next_changed: Index,
 }
 
@@ -128,11 +130,11 @@ impl Slot {
 
 impl<M: Memory> Store<M> {
     pub(crate) fn slot(&self, index: Index) -> &Slot {
-        self.row(self.slots, index.0 as usize - 1)
+        self.row(self.slots, index.row())
     }
 
     pub(crate) fn slot_mut(&mut self, index: Index) -> &mut Slot {
-        self.row_mut(self.slots, index.0 as usize - 1)
+        self.row_mut(self.slots, index.row())
     }
 
     pub(crate) fn key(&self, index: Index) -> Key {
@@ -186,7 +188,7 @@ impl<M: Memory> Store<M> {
 
     fn take_slot(&mut self) -> Index {
         if let Some(index) = self.free_slots.some() {
-            self.free_slots = self.slot(index).next_by_id;
+            self.free_slots = self.slot(index).next_free;
             return index;
         }
         self.slots_touched += 1;
@@ -246,7 +248,7 @@ impl<M: Memory> Store<M> {
         let next_free = core::mem::replace(&mut self.free_slots, index);
         self.recount(index, |slot| {
             slot.born = 0;
-            slot.next_by_id = next_free;
+            slot.next_free = next_free;
         });
     }
 

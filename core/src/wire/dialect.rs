@@ -82,8 +82,9 @@ impl Dialect {
             (F::WrappedData, Rpc03) => (r#"{"kind":"data","data":{"value":"#, "}"),
             (F::WrappedData, Rest03) => (r#"{"data":{"data":{"value":"#, "}}"),
             (F::WrappedMark, _) => (r#","metadata":{"data_part_compat":true}"#, ""),
-            (F::WrappedMetadata, V1) => (r#","metadata":{"#, "}"),
-            (F::WrappedMetadata, _) => (r#","metadata":{"data_part_compat":true,"#, "}"),
+            (F::WrappedMetadata, V1) => (r#","metadata":"#, ""),
+            (F::WrappedMetadata, _) | (F::MarkedMetadata, V1) => return None,
+            (F::MarkedMetadata, _) => (r#","metadata":{"data_part_compat":true,"#, "}"),
 
             (F::ArtifactId, _) => (r#"{"artifactId":""#, QUOTE),
             (F::Description, _) => (r#","description":""#, QUOTE),
@@ -118,11 +119,14 @@ impl Dialect {
         })
     }
 
+    #[inline]
     pub(crate) fn write(self, field: Field, body: Body<'_>, out: Out<'_>) {
         if let Some((prefix, suffix)) = self.spell(field) {
             out(prefix.as_bytes());
             body.write(out);
-            out(suffix.as_bytes());
+            if !suffix.is_empty() {
+                out(suffix.as_bytes());
+            }
         }
     }
 

@@ -33,6 +33,9 @@ const RPC_NAMES: [(Method, &str, &str); 11] = [
     (Method::ExtendedCard, "GetExtendedAgentCard", "agent/getAuthenticatedExtendedCard"),
 ];
 
+/// Longer than any name above, so that a longer one, cut short, matches none.
+const MAX_NAME: usize = 48;
+
 impl Method {
     pub(super) const fn streams(self) -> bool {
         matches!(self, Self::Stream | Self::Subscribe)
@@ -40,11 +43,14 @@ impl Method {
 
     /// The method with this JSON-RPC name, and the version that the name belongs to.
     pub(super) fn named(name: Text<'_>) -> Option<(Self, Version)> {
+        let mut decoded = [0; MAX_NAME];
+        let len = { name }.read(&mut decoded);
+        let name = &decoded[..len];
         RPC_NAMES.iter().find_map(|&(method, new, old)| {
-            if name == new {
+            if name == new.as_bytes() {
                 Some((method, Version::V1_0))
             } else {
-                (name == old).then_some((method, Version::V0_3))
+                (name == old.as_bytes()).then_some((method, Version::V0_3))
             }
         })
     }

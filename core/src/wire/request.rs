@@ -2,7 +2,7 @@
 
 use super::{Framing, Refusal};
 use crate::json::Value;
-use crate::model::{AgentId, CallerId, Error, Id, Message, Task, TaskId, TaskState, Timestamp};
+use crate::model::{AgentId, CallerId, Error, Id, Message, TaskId, TaskState, Timestamp};
 
 /// The most tasks on a page, as the protocol sets it.
 pub(crate) const MAX_PAGE: usize = 100;
@@ -60,18 +60,4 @@ pub(crate) struct Filter {
     pub(crate) before: Option<u64>,
     pub(crate) history: Option<u32>,
     pub(crate) artifacts: bool,
-}
-
-/// What an agent is given for one turn.
-#[derive(Clone, Copy, Debug)]
-#[non_exhaustive]
-pub struct Input<'a> {
-    /// The caller's message, with its task and context ids filled in.
-    pub message: Message<'a>,
-    /// The task so far, if the host asked for it.
-    pub task: Option<Task<'a>>,
-    /// The request's own metadata, a JSON object.
-    pub metadata: Option<Value<'a>>,
-    /// The media types that the caller would like back, a JSON array.
-    pub accepted_output_modes: Option<Value<'a>>,
 }

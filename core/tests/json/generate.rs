@@ -3,9 +3,22 @@
 use fastrand::Rng;
 
 const SPACES: [&str; 6] = ["", "", "", " ", "\r\n", "\t "];
-const SCALARS: [&str; 10] = ["null", "true", "false", "0", "-0", "12", "-3.25", "1e5", "2.5E-3", "18446744073709551616"];
+const SCALARS: [&str; 10] =
+    ["null", "true", "false", "0", "-0", "12", "-3.25", "1e5", "2.5E-3", "18446744073709551616"];
 const STRING_PIECES: [&str; 14] = [
-    "a", " ", "é", "😀", "\u{7f}", "{[,:]}", "\\\"", "\\\\", "\\/", "\\b\\f\\n\\r\\t", "\\u0000", "\\u00E9", "\\ud83d\\uDE00",
+    "a",
+    " ",
+    "é",
+    "😀",
+    "\u{7f}",
+    "{[,:]}",
+    "\\\"",
+    "\\\\",
+    "\\/",
+    "\\b\\f\\n\\r\\t",
+    "\\u0000",
+    "\\u00E9",
+    "\\ud83d\\uDE00",
     "a stretch that is longer than the thirty-two bytes which are read by the word",
 ];
 const NOISE: &[u8] = b"{}[],:\"\\u0dD8-+.eE tn\n\x00\x1f\x80\xc3\xff";
@@ -23,9 +36,14 @@ fn value(rng: &mut Rng, depth: u32) -> String {
     let inner = match rng.u32(..if depth == 0 { 2 } else { 5 }) {
         0 => pick(rng, &SCALARS).to_owned(),
         1 => string(rng),
-        2 => format!("[{}{}]", (0..count).map(|_| value(rng, depth - 1)).collect::<Vec<_>>().join(","), pick(rng, &SPACES)),
+        2 => format!(
+            "[{}{}]",
+            (0..count).map(|_| value(rng, depth - 1)).collect::<Vec<_>>().join(","),
+            pick(rng, &SPACES)
+        ),
         _ => {
-            let member = |_| format!("{}{}:{}", string(rng), pick(rng, &SPACES), value(rng, depth - 1));
+            let member =
+                |_| format!("{}{}:{}", string(rng), pick(rng, &SPACES), value(rng, depth - 1));
             format!("{{{}}}", (0..count).map(member).collect::<Vec<_>>().join(", "))
         }
     };

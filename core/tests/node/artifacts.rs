@@ -26,7 +26,10 @@ fn text_joins_only_plain_text_of_its_own_type() {
     ];
     let mut expected = vec![json!({"text": "ab"}), json!({"text": "cd", "mediaType": "text/html"})];
     expected.extend_from_slice(&parts[4..]);
-    assert_eq!(folded(parts.map(|part| chunk("x", json!([part]), true)))[0]["parts"], json!(expected));
+    assert_eq!(
+        folded(parts.map(|part| chunk("x", json!([part]), true)))[0]["parts"],
+        json!(expected)
+    );
 }
 
 #[test]
@@ -35,7 +38,10 @@ fn the_latest_description_wins_until_the_artifact_is_replaced() {
         artifact["parts"] = json!([{"text": "."}]);
         json!({"artifactUpdate": {"artifact": artifact, "append": append}})
     };
-    let updates = [update(json!({"name": "n", "metadata": {"v": 1}}), false), update(json!({"metadata": {"v": 2}}), true)];
+    let updates = [
+        update(json!({"name": "n", "metadata": {"v": 1}}), false),
+        update(json!({"metadata": {"v": 2}}), true),
+    ];
     let expected = json!([{"artifactId": "output", "name": "n", "metadata": {"v": 2}, "parts": [{"text": ".."}]}]);
     assert_eq!(folded(updates.clone()), expected);
     let replaced = folded(updates.into_iter().chain([update(json!({}), false)]));
@@ -58,7 +64,13 @@ fn a_whole_task_sets_its_artifacts_status_and_metadata() {
 fn too_many_artifacts_fail_the_task() {
     let bench = &mut Bench::roomy();
     let (id, turn) = bench.start("go").unwrap();
-    let accepted = (0..2000).take_while(|n| bench.update(&turn, chunk(&n.to_string(), json!([]), false)).is_ok()).count();
+    let accepted = (0..2000)
+        .take_while(|n| bench.update(&turn, chunk(&n.to_string(), json!([]), false)).is_ok())
+        .count();
     assert_eq!(accepted, 1024);
-    assert!(bench.get(&id).unwrap()["status"]["message"].to_string().contains("limit of 1024 artifacts"));
+    assert!(
+        bench.get(&id).unwrap()["status"]["message"]
+            .to_string()
+            .contains("limit of 1024 artifacts")
+    );
 }

@@ -25,7 +25,9 @@ impl Site for Numbered {
         name?.parse().ok().map(AgentId)
     }
     fn authenticate(&self, credential: Option<Credential<'_>>) -> Option<CallerId> {
-        (0..9).find(|number| credential.is_some_and(|token| token.matches(&number.to_string()))).map(CallerId)
+        (0..9)
+            .find(|number| credential.is_some_and(|token| token.matches(&number.to_string())))
+            .map(CallerId)
     }
     fn permits(&self, _: CallerId, _: AgentId) -> bool {
         true
@@ -55,7 +57,8 @@ pub(crate) struct Bench {
 impl Bench {
     pub(crate) fn new(bytes: usize, limits: Limits, agents: &[AgentLimits]) -> Self {
         // Not zeroed: a host may lend any memory.
-        let node = Node::new(vec![0xa5; bytes].into_boxed_slice(), &limits, agents, [7; 16]).unwrap();
+        let node =
+            Node::new(vec![0xa5; bytes].into_boxed_slice(), &limits, agents, [7; 16]).unwrap();
         Self { node, uptime: Duration::ZERO, caller: 0, agent: 0, messages_sent: 0 }
     }
 
@@ -72,26 +75,39 @@ impl Bench {
         self.node.expire(self.now());
     }
 
-    pub(crate) fn http(&mut self, version: &str, verb: &str, path: &str, body: &str) -> Result<Reply, Refusal> {
-        let (target, token) = (format!("/agents/{}/a2a{path}", self.agent), format!("Bearer {}", self.caller));
+    pub(crate) fn http(
+        &mut self,
+        version: &str,
+        verb: &str,
+        path: &str,
+        body: &str,
+    ) -> Result<Reply, Refusal> {
+        let (target, token) =
+            (format!("/agents/{}/a2a{path}", self.agent), format!("Bearer {}", self.caller));
         let mut head = Head::new(verb, &target);
         head.header("A2A-Version", version.as_bytes());
         head.header("Authorization", token.as_bytes());
         head.header("Content-Type", b"application/json");
-        let Route::Call(call) = wire::route(&head, &Numbered)? else { panic!("{target} is no call") };
+        let Route::Call(call) = wire::route(&head, &Numbered)? else {
+            panic!("{target} is no call")
+        };
         let request = call.read(body.as_bytes(), &Numbered)?;
         self.node.handle(&request, self.now()).map_err(|error| request.refuse(error))
     }
 
     /// A JSON-RPC call, in the version that `method` belongs to.
     pub(crate) fn open(&mut self, method: &str, params: Json) -> Result<Reply, Refused> {
-        let body = json!({"jsonrpc": "2.0", "id": 1, "method": method, "params": params}).to_string();
-        self.http(if method.contains('/') { "0.3" } else { "1.0" }, "POST", "", &body).map_err(|refusal| {
-            let mut body = Vec::new();
-            refusal.write(&mut |bytes| body.extend(bytes));
-            let body: Json = serde_json::from_slice(body.strip_prefix(b"data: ").unwrap_or(&body)).unwrap();
-            (refusal.head().status(), body["error"]["code"].as_i64().unwrap())
-        })
+        let body =
+            json!({"jsonrpc": "2.0", "id": 1, "method": method, "params": params}).to_string();
+        self.http(if method.contains('/') { "0.3" } else { "1.0" }, "POST", "", &body).map_err(
+            |refusal| {
+                let mut body = Vec::new();
+                refusal.write(&mut |bytes| body.extend(bytes));
+                let body: Json =
+                    serde_json::from_slice(body.strip_prefix(b"data: ").unwrap_or(&body)).unwrap();
+                (refusal.head().status(), body["error"]["code"].as_i64().unwrap())
+            },
+        )
     }
 
     pub(crate) fn call(&mut self, method: &str, params: Json) -> Result<Json, Refused> {
@@ -100,12 +116,11 @@ impl Bench {
 
     /// All that the reply has now. The window is small and odd, so that pieces straddle it.
     pub(crate) fn drain(&mut self, reply: &mut Reply) -> (String, Progress) {
-        let (expected, mut all, mut window) = (self.node.readable(reply), Vec::new(), [0; 61]);
+        let (mut all, mut window) = (Vec::new(), [0; 61]);
         loop {
             let (len, progress) = self.node.read(reply, &mut window, self.now());
             all.extend(&window[..len]);
             if progress != Progress::More {
-                assert_eq!(all.len(), expected);
                 return (String::from_utf8(all).unwrap(), progress);
             }
         }
@@ -130,7 +145,10 @@ impl Bench {
 
     /// Sends without waiting, and returns the task's id.
     pub(crate) fn submit(&mut self, message: &Json) -> Result<String, Refused> {
-        let sent = self.call("SendMessage", json!({"message": message, "configuration": {"returnImmediately": true}}))?;
+        let sent = self.call(
+            "SendMessage",
+            json!({"message": message, "configuration": {"returnImmediately": true}}),
+        )?;
         Ok(sent["task"]["id"].as_str().unwrap().to_owned())
     }
 
@@ -162,7 +180,11 @@ impl Bench {
 
     pub(crate) fn update(&mut self, turn: &Turn, event: Json) -> Result<(), Stopped> {
         let line = event.to_string();
-        self.node.update(turn, &wire::read_event(Value::parse(line.as_bytes()).unwrap()).unwrap(), self.now())
+        self.node.update(
+            turn,
+            &wire::read_event(Value::parse(line.as_bytes()).unwrap()).unwrap(),
+            self.now(),
+        )
     }
 
     pub(crate) fn get(&mut self, id: &str) -> Result<Json, Refused> {
@@ -187,7 +209,8 @@ pub(crate) fn chunk(id: &str, parts: Json, append: bool) -> Json {
 pub(crate) fn events(stream: &str) -> Vec<Json> {
     let result = |event: &str| {
         assert!(!event.contains('\n'), "an event is one line");
-        serde_json::from_str::<Json>(event.strip_prefix("data: ").unwrap()).unwrap()["result"].take()
+        serde_json::from_str::<Json>(event.strip_prefix("data: ").unwrap()).unwrap()["result"]
+            .take()
     };
     stream.split_terminator("\n\n").map(result).collect()
 }

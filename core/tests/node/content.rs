@@ -1,9 +1,7 @@
 //! What is sent comes back unchanged, in any dialect.
 
-use a2a_mote_core::json::Value;
-use a2a_mote_core::model::{Artifact, Event, Part};
+use a2a_mote_core::model::{Artifact, Event, Input, Part};
 use a2a_mote_core::node::{AgentLimits, Limits};
-use a2a_mote_core::wire::read_input;
 use serde_json::{Value as Json, json};
 
 use crate::bench::Bench;
@@ -47,16 +45,24 @@ fn parts_0_3_rest() -> Json {
 #[test]
 fn every_dialect_reads_what_every_other_wrote() {
     let bench = &mut Bench::roomy();
-    let new = bench.submit(&json!({"messageId": "1", "role": "ROLE_USER", "parts": parts_1_0()})).unwrap();
-    let message = json!({"kind": "message", "messageId": "2", "role": "user", "parts": parts_0_3()});
-    let old = bench.call("message/send", json!({"message": message, "configuration": {"blocking": false}})).unwrap();
+    let new = bench
+        .submit(&json!({"messageId": "1", "role": "ROLE_USER", "parts": parts_1_0()}))
+        .unwrap();
+    let message =
+        json!({"kind": "message", "messageId": "2", "role": "user", "parts": parts_0_3()});
+    let old = bench
+        .call("message/send", json!({"message": message, "configuration": {"blocking": false}}))
+        .unwrap();
     let body = json!({"message": {"messageId": "3", "role": "ROLE_USER", "content": parts_0_3_rest()}, "configuration": {}});
     let rest = bench.http("0.3", "POST", "/v1/message:send", &body.to_string()).unwrap();
     let rest = bench.finish(rest);
 
     for id in [&new, old["id"].as_str().unwrap(), rest["task"]["id"].as_str().unwrap()] {
         assert_eq!(bench.get(id).unwrap()["history"][0]["parts"], parts_1_0());
-        assert_eq!(bench.call("tasks/get", json!({"id": id})).unwrap()["history"][0]["parts"], parts_0_3());
+        assert_eq!(
+            bench.call("tasks/get", json!({"id": id})).unwrap()["history"][0]["parts"],
+            parts_0_3()
+        );
         let reply = bench.http("0.3", "GET", &format!("/v1/tasks/{id}"), "").unwrap();
         assert_eq!(bench.finish(reply)["history"][0]["content"], parts_0_3_rest());
     }
@@ -80,7 +86,8 @@ fn ids_metadata_and_escapes_come_back_as_sent_less_white_space() {
 fn megabytes_share_a_store_with_one_line_tasks() {
     let bench = &mut Bench::new(8 << 20, Limits::new(100), &[AgentLimits::new(1)]);
     let long = "é\n😀 and some plain text ".repeat(100_000);
-    let (before, large, after) = (bench.completed("a"), bench.completed(&long), bench.completed("b"));
+    let (before, large, after) =
+        (bench.completed("a"), bench.completed(&long), bench.completed("b"));
     for (id, text) in [(before, "a"), (large, &long), (after, "b")] {
         assert_eq!(bench.get(&id).unwrap()["history"][0]["parts"][0]["text"], text);
     }
@@ -91,22 +98,35 @@ fn an_agent_reads_decoded_content_and_the_request_around_it() {
     let bench = &mut Bench::roomy();
     let bytes: Vec<u8> = (0..1000).map(|n| (n * 7) as u8).collect();
     let (id, turn) = bench.start("").unwrap();
-    bench.node.update(&turn, &Event::artifact(Artifact::new(&[Part::raw(&bytes, "a/b")])), bench.now()).unwrap();
-    let standard = bench.get(&id).unwrap()["artifacts"][0]["parts"][0]["raw"].as_str().unwrap().to_owned();
+    bench
+        .node
+        .update(&turn, &Event::artifact(Artifact::new(&[Part::raw(&bytes, "a/b")])), bench.now())
+        .unwrap();
+    let standard =
+        bench.get(&id).unwrap()["artifacts"][0]["parts"][0]["raw"].as_str().unwrap().to_owned();
     let url_safe = standard.replace('+', "-").replace('/', "_").replace('=', "");
 
     let text = "é\n😀\"".repeat(50);
     let message = json!({"messageId": "2", "role": "ROLE_USER", "parts": [{"raw": standard}, {"raw": url_safe}, {"text": text}]});
     let configuration = json!({"acceptedOutputModes": ["a/b"], "returnImmediately": true});
-    bench.call("SendMessage", json!({"message": message, "configuration": configuration, "metadata": {"k": 1}})).unwrap();
+    bench
+        .call(
+            "SendMessage",
+            json!({"message": message, "configuration": configuration, "metadata": {"k": 1}}),
+        )
+        .unwrap();
     let turn = bench.turn();
-    let line = bench.node.input(&turn, true, bench.now()).unwrap();
-    let line = bench.text(line);
-    let input = read_input(Value::parse(line.as_bytes()).unwrap()).unwrap();
+    let line = bench.node.input_json(&turn, bench.now()).unwrap();
+    let line = bench.finish(line);
+    assert_eq!((&line["message"]["parts"], &line["metadata"]), (&message["parts"], &json!({"k": 1})));
+    let mut copy = Vec::new();
+    bench.node.copy_input(&turn, &mut |bytes| copy.extend(bytes)).unwrap();
+    assert_eq!(bench.node.input_len(&turn), Ok(copy.len()));
+    let input = Input::new(&copy);
 
     assert_eq!(input.metadata.unwrap().as_json(), r#"{"k":1}"#);
     assert_eq!(input.accepted_output_modes.unwrap().as_json(), r#"["a/b"]"#);
-    assert_eq!(input.message.task_id, Some(input.task.unwrap().id));
+    assert_eq!(input.message.task_id.unwrap(), line["task"]["id"].as_str().unwrap());
     for size in [4, 5, 97, 4096] {
         let read = |part: Part<'_>| {
             let (mut reader, mut buffer, mut all) = (part.reader(), vec![0; size], Vec::new());
@@ -115,6 +135,9 @@ fn an_agent_reads_decoded_content_and_the_request_around_it() {
             }
             all
         };
-        assert_eq!(input.message.parts.iter().map(read).collect::<Vec<_>>(), [&bytes[..], &bytes, text.as_bytes()]);
+        assert_eq!(
+            input.message.parts.iter().map(read).collect::<Vec<_>>(),
+            [&bytes[..], &bytes, text.as_bytes()]
+        );
     }
 }

@@ -80,7 +80,8 @@ fn a_task_that_outgrows_its_room_fails_with_the_reason_and_keeps_its_output() {
     let bench = &mut small(10, 1);
     let (id, turn) = bench.start("x").unwrap();
     let more = chunk("a", json!([{"text": "0123456789"}]), true);
-    let accepted = (0..10_000).take_while(|_| bench.update(&turn, more.clone()) != Err(Stopped)).count();
+    let accepted =
+        (0..10_000).take_while(|_| bench.update(&turn, more.clone()) != Err(Stopped)).count();
     let task = bench.get(&id).unwrap();
     assert!(task["status"]["message"].to_string().contains("outgrew its limit of half the store"));
     assert_eq!(task["artifacts"][0]["parts"], json!([{"text": "0123456789".repeat(accepted)}]));

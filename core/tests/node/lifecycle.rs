@@ -65,7 +65,10 @@ fn a_subscription_to_a_waiting_task_lasts_through_the_next_turn() {
     let id = bench.parked("go").unwrap();
     let mut stream = bench.open("tasks/resubscribe", json!({"id": id})).unwrap();
     let (opening, progress) = bench.drain(&mut stream);
-    assert_eq!((&events(&opening)[0]["status"]["state"], progress), (&json!("input-required"), Progress::Waiting));
+    assert_eq!(
+        (&events(&opening)[0]["status"]["state"], progress),
+        (&json!("input-required"), Progress::Waiting)
+    );
 
     let mut answer = bench.message("this one");
     answer["taskId"] = json!(id);
@@ -75,7 +78,10 @@ fn a_subscription_to_a_waiting_task_lasts_through_the_next_turn() {
     bench.submit(&answer).unwrap();
     let turn = bench.turn();
     bench.end(turn);
-    let seen: Vec<_> = events(&bench.text(stream)).iter().map(|event| json!([event["status"]["state"], event["final"]])).collect();
+    let seen: Vec<_> = events(&bench.text(stream))
+        .iter()
+        .map(|event| json!([event["status"]["state"], event["final"]]))
+        .collect();
     assert_eq!(json!(seen), json!([["submitted", false], ["working", false], ["completed", true]]));
 }
 
@@ -87,12 +93,21 @@ fn a_retry_joins_its_task_unless_anything_differs() {
     let message = bench.message("go");
     let id = bench.submit(&message).unwrap();
     let old = json!({"messageId": message["messageId"], "role": "user", "parts": [{"kind": "text", "text": "go"}]});
-    assert_eq!(bench.call("message/send", json!({"message": old, "configuration": {"blocking": false}})).unwrap()["id"], id);
+    assert_eq!(
+        bench
+            .call("message/send", json!({"message": old, "configuration": {"blocking": false}}))
+            .unwrap()["id"],
+        id
+    );
     let turn = bench.turn();
     assert!(bench.node.poll_turn(bench.now()).is_none());
     bench.end(turn);
 
-    for (key, value) in [("messageId", json!("other")), ("contextId", json!("c")), ("parts", json!([{"text": "Go"}]))] {
+    for (key, value) in [
+        ("messageId", json!("other")),
+        ("contextId", json!("c")),
+        ("parts", json!([{"text": "Go"}])),
+    ] {
         let mut different = message.clone();
         different[key] = value;
         assert_ne!(bench.submit(&different).unwrap(), id);
@@ -130,7 +145,10 @@ fn turns_time_out_and_finished_tasks_expire() {
     assert_eq!(bench.node.next_deadline(), Some(Duration::from_mins(10)));
     bench.wait(Duration::from_mins(1));
     let status = &bench.get(&id).unwrap()["status"];
-    assert_eq!((&status["state"], &status["timestamp"]), (&json!("TASK_STATE_FAILED"), &json!("2026-01-01T00:10:00.000Z")));
+    assert_eq!(
+        (&status["state"], &status["timestamp"]),
+        (&json!("TASK_STATE_FAILED"), &json!("2026-01-01T00:10:00.000Z"))
+    );
     assert!(status["message"].to_string().contains("timeout"));
     bench.wait(Duration::from_hours(24));
     assert_eq!((bench.get(&id), bench.node.next_deadline()), (Err(NOT_FOUND), None));

@@ -52,7 +52,11 @@ fn filters_combine_and_the_total_counts_only_matches() {
         assert!(page["tasks"][0].get("artifacts").is_none());
     }
 
-    let page = bench.call("ListTasks", json!({"includeArtifacts": true, "historyLength": 0})).unwrap();
-    assert_eq!((&page["tasks"][1]["artifacts"], page["tasks"][1].get("history")), (&json!([]), None));
+    let page =
+        bench.call("ListTasks", json!({"includeArtifacts": true, "historyLength": 0})).unwrap();
+    assert_eq!(
+        (&page["tasks"][1]["artifacts"], page["tasks"][1].get("history")),
+        (&json!([]), None)
+    );
     assert_eq!(page["tasks"][2]["artifacts"][0]["parts"], json!([{"text": "out"}]));
 }

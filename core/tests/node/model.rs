@@ -23,7 +23,18 @@ pub(crate) struct Task {
 impl Task {
     pub(crate) fn new(id: String, caller: u16) -> Self {
         let (history, artifacts, events) = Default::default();
-        Self { id, caller, state: "", message: Json::Null, said: None, history, artifacts, events, changed: Default::default(), evicted: false }
+        Self {
+            id,
+            caller,
+            state: "",
+            message: Json::Null,
+            said: None,
+            history,
+            artifacts,
+            events,
+            changed: Default::default(),
+            evicted: false,
+        }
     }
 
     pub(crate) fn is_terminal(&self) -> bool {
@@ -40,7 +51,12 @@ impl Task {
         self.message = message;
     }
 
-    pub(crate) fn set_status(&mut self, state: &'static str, said: Option<String>, at: (Duration, usize)) {
+    pub(crate) fn set_status(
+        &mut self,
+        state: &'static str,
+        said: Option<String>,
+        at: (Duration, usize),
+    ) {
         self.events.push(json!({"state": state, "said": said}));
         self.history.extend(std::mem::replace(&mut self.said, said));
         (self.state, self.changed) = (state, at);
@@ -82,10 +98,18 @@ fn text_of(message: &Json) -> &Json {
 
 /// A task or event of either version, in the model's terms.
 pub(crate) fn essence(result: &Json) -> Json {
-    let result = ["task", "statusUpdate", "artifactUpdate"].iter().find_map(|key| result.get(key)).unwrap_or(result);
-    let each = |list: &Json, show: &dyn Fn(&Json) -> Json| list.as_array().into_iter().flatten().map(show).collect::<Json>();
-    let part = |part: &Json| part.get("data").map_or_else(|| json!({"text": part["text"]}), |data| json!({"data": data}));
-    let artifact = |artifact: &Json| json!([artifact["artifactId"], each(&artifact["parts"], &part)]);
+    let result = ["task", "statusUpdate", "artifactUpdate"]
+        .iter()
+        .find_map(|key| result.get(key))
+        .unwrap_or(result);
+    let each = |list: &Json, show: &dyn Fn(&Json) -> Json| {
+        list.as_array().into_iter().flatten().map(show).collect::<Json>()
+    };
+    let part = |part: &Json| {
+        part.get("data").map_or_else(|| json!({"text": part["text"]}), |data| json!({"data": data}))
+    };
+    let artifact =
+        |artifact: &Json| json!([artifact["artifactId"], each(&artifact["parts"], &part)]);
     let Some(state) = result["status"]["state"].as_str() else {
         return json!({"artifact": artifact(&result["artifact"]), "append": result["append"] == true});
     };

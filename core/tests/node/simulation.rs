@@ -47,12 +47,33 @@ fn the_node_follows_the_model() {
         let mut agent = AgentLimits::new(3);
         (agent.queue, agent.timeout) = (2, Duration::MAX);
         let (rng, bench) = (Rng::with_seed(seed), Bench::new(STORE, limits, &[agent]));
-        let mut simulation = Simulation { rng, bench, step: 0, tasks: vec![], turns: vec![], readers: vec![], reached };
+        let mut simulation = Simulation {
+            rng,
+            bench,
+            step: 0,
+            tasks: vec![],
+            turns: vec![],
+            readers: vec![],
+            reached,
+        };
         (0..STEPS).for_each(|_| simulation.step());
         reached = simulation.wind_down();
     }
-    for rare in ["busy", "too large", "outgrown", "evicted", "evicted while parked", "cut", "retry", "stream", "follow-up"] {
-        assert!(reached.get(rare).is_some_and(|&count| count >= 5), "{rare} is hardly tested: {reached:?}");
+    for rare in [
+        "busy",
+        "too large",
+        "outgrown",
+        "evicted",
+        "evicted while parked",
+        "cut",
+        "retry",
+        "stream",
+        "follow-up",
+    ] {
+        assert!(
+            reached.get(rare).is_some_and(|&count| count >= 5),
+            "{rare} is hardly tested: {reached:?}"
+        );
     }
 }
 
@@ -85,14 +106,18 @@ impl Simulation {
 
     /// Picks a stored task, and becomes its caller.
     fn some_task(&mut self) -> Option<usize> {
-        let task = self.rng.choice((0..self.tasks.len()).filter(|&task| !self.tasks[task].evicted).collect::<Vec<_>>())?;
+        let task = self.rng.choice(
+            (0..self.tasks.len()).filter(|&task| !self.tasks[task].evicted).collect::<Vec<_>>(),
+        )?;
         self.bench.caller = self.tasks[task].caller;
         Some(task)
     }
 
     fn text(&mut self) -> String {
         let most = [8, 8, 60, 60, 400, 3500][self.rng.usize(..6)];
-        (0..self.rng.usize(..most)).map(|_| ['a', ' ', 'é', '\n', '"', '😀'][self.rng.usize(..6)]).collect()
+        (0..self.rng.usize(..most))
+            .map(|_| ['a', ' ', 'é', '\n', '"', '😀'][self.rng.usize(..6)])
+            .collect()
     }
 
     fn send(&mut self, to: Option<usize>) {
@@ -103,7 +128,9 @@ impl Simulation {
             None => self.bench.caller = self.rng.u16(..2),
         }
         match (self.bench.submit(&message), to) {
-            (result, Some(task)) if !self.tasks[task].is_parked() => assert_eq!(result, Err(UNSUPPORTED)),
+            (result, Some(task)) if !self.tasks[task].is_parked() => {
+                assert_eq!(result, Err(UNSUPPORTED))
+            }
             (Err(BUSY), _) => self.reach("busy"),
             (Err(TOO_LARGE), _) => self.reach("too large"),
             (result, _) => {
@@ -124,7 +151,8 @@ impl Simulation {
     }
 
     fn cancel(&mut self, task: usize) {
-        let (result, at) = (self.bench.call("CancelTask", json!({"id": self.tasks[task].id})), self.at());
+        let (result, at) =
+            (self.bench.call("CancelTask", json!({"id": self.tasks[task].id})), self.at());
         let task = &mut self.tasks[task];
         if task.is_terminal() {
             return assert_eq!(result, Err((200, -32002)));
@@ -136,7 +164,9 @@ impl Simulation {
     fn start_turns(&mut self) {
         while let Some(turn) = self.bench.node.poll_turn(self.bench.now()) {
             let queued = |task: &Task| task.state == "SUBMITTED" && task.caller == turn.caller().0;
-            let oldest = (0..self.tasks.len()).filter(|&n| queued(&self.tasks[n])).min_by_key(|&n| self.tasks[n].changed);
+            let oldest = (0..self.tasks.len())
+                .filter(|&n| queued(&self.tasks[n]))
+                .min_by_key(|&n| self.tasks[n].changed);
             let (task, at) = (oldest.unwrap(), self.at());
             self.tasks[task].set_status("WORKING", None, at);
             self.turns.push((turn, task, self.tasks[task].message.clone()));
@@ -147,26 +177,39 @@ impl Simulation {
 
     fn work(&mut self) {
         let Some(which) = self.rng.choice(0..self.turns.len()) else { return };
-        let ((turn, number, message), at, text) = (self.turns.swap_remove(which), self.at(), self.text());
-        let current = self.tasks[number].state == "WORKING" && self.tasks[number].message == message;
+        let ((turn, number, message), at, text) =
+            (self.turns.swap_remove(which), self.at(), self.text());
+        let current =
+            self.tasks[number].state == "WORKING" && self.tasks[number].message == message;
         assert_eq!(self.bench.node.is_stopped(&turn), !current);
         let action = self.rng.u32(..10);
         if !current || action == 0 {
             self.bench.end(turn);
-            return if current { self.tasks[number].set_status("COMPLETED", None, at) };
+            return if current {
+                self.tasks[number].set_status("COMPLETED", None, at)
+            };
         }
         let task = &mut self.tasks[number];
-        let applied = if let Some(&state) = ["", "WORKING", "INPUT_REQUIRED", "FAILED"].get(action as usize) {
-            self.bench.update(&turn, status(state, Some(&text))).map(|()| task.set_status(state, Some(text), at))
+        let applied = if let Some(&state) =
+            ["", "WORKING", "INPUT_REQUIRED", "FAILED"].get(action as usize)
+        {
+            self.bench
+                .update(&turn, status(state, Some(&text)))
+                .map(|()| task.set_status(state, Some(text), at))
         } else {
-            let part = |rng: &mut Rng| if rng.u32(..4) == 0 { json!({"data": {"n": 1}}) } else { json!({"text": text}) };
+            let part = |rng: &mut Rng| {
+                if rng.u32(..4) == 0 { json!({"data": {"n": 1}}) } else { json!({"text": text}) }
+            };
             let parts: Vec<_> = (0..self.rng.usize(..3)).map(|_| part(&mut self.rng)).collect();
             let (id, append) = (["a", "b"][self.rng.usize(..2)], self.rng.u32(..5) > 0);
-            self.bench.update(&turn, chunk(id, json!(parts), append)).map(|()| task.add(id, &parts, append))
+            self.bench
+                .update(&turn, chunk(id, json!(parts), append))
+                .map(|()| task.add(id, &parts, append))
         };
         if applied.is_err() {
             self.bench.caller = task.caller;
-            let reason = essence(&self.bench.get(&task.id).unwrap())["said"].as_str().unwrap().to_owned();
+            let reason =
+                essence(&self.bench.get(&task.id).unwrap())["said"].as_str().unwrap().to_owned();
             assert!(reason.contains("the store"), "{reason}");
             task.set_status("FAILED", Some(reason), at);
             self.reach("outgrown");
@@ -177,11 +220,21 @@ impl Simulation {
     fn open_reader(&mut self, number: usize) {
         let task = &self.tasks[number];
         let stream = !task.is_terminal() && self.rng.bool();
-        let method = [["GetTask", "tasks/get"], ["SubscribeToTask", "tasks/resubscribe"]][usize::from(stream)][self.rng.usize(..2)];
+        let method = [["GetTask", "tasks/get"], ["SubscribeToTask", "tasks/resubscribe"]]
+            [usize::from(stream)][self.rng.usize(..2)];
         let history = if stream { WHOLE } else { self.rng.usize(..4) };
-        let reply = self.bench.open(method, json!({"id": task.id, "historyLength": history.min(1000)})).unwrap();
+        let reply = self
+            .bench
+            .open(method, json!({"id": task.id, "historyLength": history.min(1000)}))
+            .unwrap();
         let first_event = stream.then_some(task.events.len());
-        self.readers.push(Reader { reply, task: number, snapshot: task.snapshot(history), first_event, received: vec![] });
+        self.readers.push(Reader {
+            reply,
+            task: number,
+            snapshot: task.snapshot(history),
+            first_event,
+            received: vec![],
+        });
     }
 
     /// One reader takes a few windows, of any size.
@@ -192,7 +245,8 @@ impl Simulation {
         let mut progress = Progress::More;
         for _ in 0..self.rng.usize(1..200) {
             let mut window = vec![0; self.rng.usize(..most)];
-            let (len, reached) = self.bench.node.read(&mut reader.reply, &mut window, self.bench.now());
+            let (len, reached) =
+                self.bench.node.read(&mut reader.reply, &mut window, self.bench.now());
             reader.received.extend(&window[..len]);
             progress = reached;
         }
@@ -204,18 +258,29 @@ impl Simulation {
             }
             Progress::Waiting | Progress::Done => self.check(&reader, progress),
         }
-        if matches!(progress, Progress::More | Progress::Waiting) { self.readers.push(reader) } else { self.bench.node.close(reader.reply) }
+        if matches!(progress, Progress::More | Progress::Waiting) {
+            self.readers.push(reader)
+        } else {
+            self.bench.node.close(reader.reply)
+        }
     }
 
     /// A reader that has caught up has exactly its snapshot, and the events since.
     fn check(&mut self, reader: &Reader, progress: Progress) {
         let received = str::from_utf8(&reader.received).unwrap();
         let Some(first) = reader.first_event else {
-            return assert_eq!(essence(&serde_json::from_str::<Json>(received).unwrap()["result"]), reader.snapshot);
+            return assert_eq!(
+                essence(&serde_json::from_str::<Json>(received).unwrap()["result"]),
+                reader.snapshot
+            );
         };
         let since = &self.tasks[reader.task].events[first..];
         let last = since.iter().position(ends_stream);
-        let expected = [std::slice::from_ref(&reader.snapshot), &since[..last.map_or(since.len(), |last| last + 1)]].concat();
+        let expected = [
+            std::slice::from_ref(&reader.snapshot),
+            &since[..last.map_or(since.len(), |last| last + 1)],
+        ]
+        .concat();
         assert_eq!(events(received).iter().map(essence).collect::<Vec<_>>(), expected);
         assert_eq!(progress == Progress::Done, last.is_some());
         self.reach("stream");
@@ -234,10 +299,17 @@ impl Simulation {
         gone.iter().for_each(|&number| self.tasks[number].evicted = true);
         for number in gone {
             let task = &self.tasks[number];
-            assert!(task.is_terminal() || (task.is_parked() && self.bench.uptime - task.changed.0 >= KEEP_PARKED));
+            assert!(
+                task.is_terminal()
+                    || (task.is_parked() && self.bench.uptime - task.changed.0 >= KEEP_PARKED)
+            );
             let should_have_gone_first = |(other, kept): (usize, &Task)| {
                 let unread = self.readers.iter().all(|reader| reader.task != other);
-                !kept.evicted && kept.caller == task.caller && kept.is_terminal() && kept.changed < task.changed && unread
+                !kept.evicted
+                    && kept.caller == task.caller
+                    && kept.is_terminal()
+                    && kept.changed < task.changed
+                    && unread
             };
             assert!(task.is_parked() || !self.tasks.iter().enumerate().any(should_have_gone_first));
             self.reach(if task.is_parked() { "evicted while parked" } else { "evicted" });

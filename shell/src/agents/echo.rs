@@ -10,6 +10,6 @@ pub(super) struct Echo;
 impl Agent for Echo {
     async fn run(&self, turn: &Turn) -> Outcome {
         let input = turn.input().await?;
-        Ok(turn.update(&Event::artifact(Artifact::new(input.read()?.message.parts)))?)
+        Ok(turn.update(&Event::artifact(Artifact::new(input.view().message.parts)))?)
     }
 }

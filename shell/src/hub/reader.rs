@@ -32,13 +32,6 @@ impl Reader {
         self.reply.is_none()
     }
 
-    /// How many more bytes there are now.
-    pub(crate) fn readable(&self) -> usize {
-        self.reply
-            .as_ref()
-            .map_or(0, |reply| self.hub.with_no_change(|locked| locked.node.readable(reply)))
-    }
-
     /// The next bytes, or None after the last.
     pub(crate) fn poll_next(&mut self, cx: &Context<'_>) -> Poll<Option<Result<Bytes, Error>>> {
         let Self { hub, reply: open, ticket } = self;

@@ -5,12 +5,10 @@ use std::sync::Arc;
 use std::task::Poll;
 use std::time::Duration;
 
-use a2a_mote_core::json::Value;
 use a2a_mote_core::model::{
-    Artifact, Content, Error, ErrorKind, Event, Message, Part, Role, TaskState,
+    self, Artifact, Content, Error, ErrorKind, Event, Message, Part, Role, TaskState,
 };
 use a2a_mote_core::node::{self, Stopped};
-use a2a_mote_core::wire;
 
 use super::waiters::Ticket;
 use super::{Buffer, Hub, Reader};
@@ -19,8 +17,6 @@ use super::{Buffer, Hub, Reader};
 const PATIENCE: Duration = Duration::from_secs(60);
 
 const STOPPED: Error = Error::new(ErrorKind::UnsupportedOperation, "the turn is over");
-const UNREADABLE: Error =
-    Error::new(ErrorKind::Internal, "the stored message could not be read back");
 
 /// One message to answer, and the means to answer it.
 pub struct Turn {
@@ -31,12 +27,11 @@ pub struct Turn {
 impl Turn {
     /// Fetches the caller's message. It counts against the `buffers` limit until it is dropped.
     pub async fn input(&self) -> Result<Input, Error> {
-        self.fetch(false).await
-    }
-
-    /// Fetches the caller's message together with the task so far.
-    pub async fn input_with_task(&self) -> Result<Input, Error> {
-        self.fetch(true).await
+        let len = self.hub.with_no_change(|locked| locked.node.input_len(&self.turn)).map_err(|Stopped| STOPPED)?;
+        let mut copy = Buffer::new(&self.hub, self.turn.caller(), len.min(self.hub.buffers.most()));
+        copy.reserve(len, PATIENCE).await?;
+        let copied = self.hub.with_no_change(|locked| locked.node.copy_input(&self.turn, &mut |bytes| copy.extend_reserved(bytes)));
+        copied.map(|()| Input(copy)).map_err(|Stopped| STOPPED)
     }
 
     /// Reports an event. A terminal or interrupted status, or a message, ends the turn.
@@ -85,29 +80,15 @@ impl Turn {
         self.hub.with_no_change(|locked| locked.node.is_stopped(&self.turn))
     }
 
-    /// The input as a line of JSON, a window at a time.
-    pub(crate) fn input_reader(&self, with_task: bool) -> Result<Reader, Error> {
-        let reply = self.hub.with(|locked| locked.node.input(&self.turn, with_task, locked.now));
+    /// The message and its task as a line of JSON, a window at a time.
+    pub(crate) fn input_json(&self) -> Result<Reader, Error> {
+        let reply = self.hub.with(|locked| locked.node.input_json(&self.turn, locked.now));
         Ok(Reader::new(&self.hub, reply.map_err(|Stopped| STOPPED)?))
     }
 
     /// A buffer for output that must be whole before it can be reported.
     pub(crate) fn buffer(&self) -> Collector {
         Collector(Buffer::new(&self.hub, self.turn.caller(), self.hub.max_body))
-    }
-
-    async fn fetch(&self, with_task: bool) -> Result<Input, Error> {
-        let mut reader = self.input_reader(with_task)?;
-        let mut window = reader.next().await.transpose()?;
-        let total = window.as_ref().map_or(0, |first| first.len()) + reader.readable();
-        let mut json =
-            Buffer::new(&self.hub, self.turn.caller(), total.min(self.hub.buffers.most()));
-        json.reserve(total, PATIENCE).await?;
-        while let Some(bytes) = window {
-            json.extend_reserved(&bytes);
-            window = reader.next().await.transpose()?;
-        }
-        Ok(Input(json))
     }
 }
 
@@ -124,14 +105,14 @@ impl Collector {
 pub struct Input(Buffer);
 
 impl Input {
-    /// The message, with the request's metadata, and the task if it was asked for.
-    pub fn read(&self) -> Result<wire::Input<'_>, Error> {
-        wire::read_input(Value::parse(&self.0).map_err(|_| UNREADABLE)?)
+    /// The message, with the request's own metadata.
+    pub fn view(&self) -> model::Input<'_> {
+        model::Input::new(&self.0)
     }
 
     /// The message's text parts, a line apart.
     pub fn text(&self) -> String {
-        let parts = self.read().into_iter().flat_map(|input| input.message.parts.iter());
+        let parts = self.view().message.parts.iter();
         let texts = parts.filter_map(|part| {
             if let Content::Text(text) = part.content { Some(text.to_string()) } else { None }
         });

@@ -20,6 +20,9 @@ use crate::model::{Body, Field};
 use crate::store::{Index, Key, Pos, Store};
 use crate::wire::{Dialect, Framing, MAX_PAGE, ResponseHead};
 
+/// No step writes more: an envelope with its id, a task's ids and a status.
+const MAX_PIECE: usize = 1024;
+
 /// What [`Node::read`] stopped at.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Progress {
@@ -76,11 +79,8 @@ pub(super) enum Shape {
         repeat_status: bool,
     },
     Page(Page),
-    /// The input record at `at`, for its agent.
-    Input {
-        at: Pos,
-        with_task: bool,
-    },
+    /// An input record and its task, for the agent.
+    Input(Pos),
 }
 
 #[derive(Debug)]
@@ -142,7 +142,9 @@ struct View<'a, M> {
 
 impl<M: Memory> View<'_, M> {
     fn mark(&self, field: Field, out: Out<'_>) {
-        self.dialect.write(field, Body::None, out);
+        if let Some((spelled, _)) = self.dialect.spell(field) {
+            out(spelled.as_bytes());
+        }
     }
 
     /// The task's id, spelled as `field`.
@@ -188,19 +190,6 @@ impl<M: Memory> Node<M> {
         (len, progress)
     }
 
-    /// How many bytes could be read now. This takes about as long as reading them.
-    pub fn readable(&self, reply: &Reply) -> usize {
-        let (mut cursor, mut scratch, mut total) = (reply.cursor, [0; 512], 0);
-        loop {
-            let (len, progress) =
-                cursor.fill(&self.store, &reply.plan, &reply.framing, &mut scratch);
-            total += len;
-            if progress != Progress::More {
-                return total;
-            }
-        }
-    }
-
     /// Lets go of a reply, read or not. Its task goes on.
     pub fn close(&mut self, reply: Reply) {
         for key in reply.plan.pinned() {
@@ -233,12 +222,13 @@ impl Cursor {
             if !self.run.copy(&view, &mut window) {
                 break Progress::More;
             }
-            let mut next = *self;
-            let stop = next.advance(&view, plan, framing, &mut |bytes| window.put(bytes));
+            let before = if window.room() < MAX_PIECE { Some(*self) } else { None };
+            let stop = self.advance(&view, plan, framing, &mut |bytes| window.put(bytes));
             if !window.end_piece() {
+                debug_assert!(before.is_some());
+                *self = before.unwrap_or(*self);
                 break Progress::More;
             }
-            *self = next;
             if let Some(progress) = stop {
                 break progress;
             }

@@ -92,12 +92,12 @@ impl Cursor {
                 self.run = self.run.following();
                 Step::InputTask
             }
-            (Step::InputTask, Shape::Input { with_task: true, .. }) => {
+            (Step::InputTask, _) => {
                 view.mark(Field::InputTask, out);
                 self.fold = Some(Fold::new(plan.snapshot, None, ShowArtifacts::IfAny));
                 Step::InputEnd
             }
-            (Step::InputTask | Step::InputEnd, _) => {
+            (Step::InputEnd, _) => {
                 view.mark(Field::End, out);
                 Step::Done
             }
@@ -128,7 +128,7 @@ impl Cursor {
                 self.fold = fold;
                 return Step::CloseFrame;
             }
-            Shape::Input { at, .. } => {
+            Shape::Input(at) => {
                 view.mark(Field::AsMessage, out);
                 self.run = Run::to_stop(view.store.fields_of(at));
                 return Step::InputExtras;

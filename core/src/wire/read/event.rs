@@ -43,8 +43,11 @@ pub(crate) fn task(json: Value<'_>, dialect: Dialect) -> Result<Task<'_>, Error>
     macro_rules! lists {
         ($dialect:path) => {
             (
-                Artifacts::checked(artifacts, |json| artifact(json, $dialect, Source::Checked)),
-                Messages::checked(history, |json| message(json, $dialect, Source::Checked)),
+                Artifacts {
+                    array: artifacts,
+                    read: |json| artifact(json, $dialect, Source::Checked),
+                },
+                Messages { array: history, read: |json| message(json, $dialect, Source::Checked) },
             )
         };
     }

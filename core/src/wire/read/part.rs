@@ -2,7 +2,7 @@
 
 use super::{Member, Source, pick};
 use crate::json::Value;
-use crate::model::{Content, Error, Part, Parts, Raw};
+use crate::model::{Content, Error, Part, Parts, Raw, ReadPart};
 use crate::wire::Dialect;
 
 pub(super) fn parts<'a>(
@@ -14,16 +14,19 @@ pub(super) fn parts<'a>(
     if source == Source::Caller && array.is_empty_array() {
         return Err(member.invalid("must hold at least one part"));
     }
+    let read: ReadPart = match dialect {
+        Dialect::V1 => |json| part(json, Dialect::V1),
+        Dialect::Rpc03 => |json| part(json, Dialect::Rpc03),
+        Dialect::Rest03 => |json| part(json, Dialect::Rest03),
+    };
+    let mut unread = array.remaining();
+    let first = unread.next().map(read).transpose().map_err(|error| error.in_part(0))?;
     if source != Source::Checked {
-        for (index, json) in array.elements().enumerate() {
-            part(json, dialect).and_then(check_base64).map_err(|error| error.in_part(index))?;
+        for (index, part) in first.map(Ok).into_iter().chain(unread.map(read)).enumerate() {
+            part.and_then(check_base64).map_err(|error| error.in_part(index))?;
         }
     }
-    Ok(match dialect {
-        Dialect::V1 => Parts::checked(array, |json| part(json, Dialect::V1)),
-        Dialect::Rpc03 => Parts::checked(array, |json| part(json, Dialect::Rpc03)),
-        Dialect::Rest03 => Parts::checked(array, |json| part(json, Dialect::Rest03)),
-    })
+    Ok(Parts::checked(first, unread, read))
 }
 
 fn check_base64(part: Part<'_>) -> Result<(), Error> {

@@ -10,7 +10,7 @@ use crate::agents::{Failure, Outcome};
 use crate::hub::{Turn, WINDOW};
 
 pub(super) async fn feed(turn: &Turn, mut stdin: ChildStdin) -> Outcome {
-    let mut input = turn.input_reader(true)?;
+    let mut input = turn.input_json()?;
     // A command is free to stop reading, so a failed write is no failure of the task.
     while let Some(bytes) = input.next().await {
         if stdin.write_all(&bytes?).await.is_err() {

@@ -34,7 +34,7 @@ pub(super) async fn feed(turn: &Turn, mut stdin: ChildStdin) -> Outcome {
     let input = turn.input().await?;
     let mut buffer = vec![0; WINDOW];
     // A command is free to stop reading, so a failed write is no failure of the task.
-    for (index, part) in input.read()?.message.parts.iter().enumerate() {
+    for (index, part) in input.view().message.parts.iter().enumerate() {
         if index > 0 && stdin.write_all(b"\n").await.is_err() {
             break;
         }

@@ -1,0 +1,114 @@
+//! Finding where things end, as fast as the processor allows. Long strings spend their time here.
+
+pub(super) const fn is_space(byte: u8) -> bool {
+    matches!(byte, b' ' | b'\n' | b'\r' | b'\t')
+}
+
+const fn is_special(byte: u8) -> bool {
+    (byte == b'"') | (byte == b'\\') | (byte < 0x20)
+}
+
+/// How many leading bytes can stand in a JSON string as they are.
+#[inline]
+pub(super) fn plain_len(bytes: &[u8]) -> usize {
+    let (chunks, tail) = bytes.as_chunks();
+    let mut at = 0;
+    for chunk in chunks {
+        if let Some(special) = first_special(chunk) {
+            return at + special;
+        }
+        at += chunk.len();
+    }
+    at + tail.iter().take_while(|&&byte| !is_special(byte)).count()
+}
+
+#[cfg(any(target_feature = "sse2", target_feature = "neon"))]
+#[inline]
+fn first_special(chunk: &[u8; 16]) -> Option<usize> {
+    use wide::u8x16;
+    let chunk = u8x16::from_array(*chunk);
+    let control = chunk.min(u8x16::splat(0x1f)).simd_eq(chunk);
+    let hits = control | chunk.simd_eq(u8x16::splat(b'"')) | chunk.simd_eq(u8x16::splat(b'\\'));
+    hits.any().then(|| hits.to_bitmask().trailing_zeros() as usize)
+}
+
+#[cfg(not(any(target_feature = "sse2", target_feature = "neon")))]
+#[inline]
+fn first_special(chunk: &[u8; size_of::<usize>()]) -> Option<usize> {
+    const ONES: usize = usize::MAX / 0xff;
+    let word = usize::from_le_bytes(*chunk);
+    let below = |word: usize, limit: usize| word.wrapping_sub(ONES * limit) & !word;
+    let hits = below(word, 0x20) | below(word ^ (ONES * 0x22), 1) | below(word ^ (ONES * 0x5c), 1);
+    // A borrow can mark a byte falsely, but only after a true hit.
+    let hits = hits & (ONES * 0x80);
+    (hits != 0).then(|| hits.trailing_zeros() as usize / 8)
+}
+
+/// Decodes the escape at the start of `bytes`, and gives its length.
+pub(super) fn unescape(bytes: &[u8]) -> Option<(char, usize)> {
+    let unit = |at: usize| {
+        let digits = bytes.get(at..at + 6)?.strip_prefix(b"\\u")?;
+        digits.iter().try_fold(0, |unit, &digit| Some(unit << 4 | char::from(digit).to_digit(16)?))
+    };
+    let short = match bytes.get(1)? {
+        &literal @ (b'"' | b'\\' | b'/') => char::from(literal),
+        b'b' => '\u{8}',
+        b'f' => '\u{c}',
+        b'n' => '\n',
+        b'r' => '\r',
+        b't' => '\t',
+        _ => {
+            let high = unit(0)?;
+            if !(0xd800..0xdc00).contains(&high) {
+                return Some((char::from_u32(high)?, 6));
+            }
+            let low = unit(6).filter(|low| (0xdc00..0xe000).contains(low))?;
+            return Some((char::from_u32(0x10000 + ((high - 0xd800) << 10 | (low - 0xdc00)))?, 12));
+        }
+    };
+    Some((short, 2))
+}
+
+/// The length of the valid string that `bytes` starts with, quotes included.
+#[inline]
+pub(super) fn string_len(bytes: &[u8]) -> usize {
+    let mut at = 1;
+    loop {
+        at += plain_len(bytes.get(at..).unwrap_or_default());
+        if bytes.get(at) != Some(&b'\\') {
+            return at + 1;
+        }
+        at += 2;
+    }
+}
+
+/// The length of the valid value that `bytes` starts with.
+#[inline]
+pub(super) fn value_len(bytes: &[u8]) -> usize {
+    match bytes.first() {
+        Some(b'"') => string_len(bytes),
+        Some(b'{' | b'[') => container_len(bytes),
+        _ => {
+            bytes.iter().take_while(|&&b| !matches!(b, b',' | b'}' | b']') && !is_space(b)).count()
+        }
+    }
+}
+
+fn container_len(bytes: &[u8]) -> usize {
+    let (mut at, mut depth) = (0, 0_u32);
+    while let Some(&byte) = bytes.get(at) {
+        if byte == b'"' {
+            at += string_len(&bytes[at..]);
+            continue;
+        }
+        at += 1;
+        // Setting this bit turns each square bracket into its brace.
+        match byte | 0x20 {
+            b'{' => depth += 1,
+            b'}' if depth == 1 => break,
+            b'}' => depth -= 1,
+            _ => {}
+        }
+    }
+    at
+}
