@@ -35,6 +35,7 @@ impl<'a> Text<'a> {
         Self { source: text, escaped: false }
     }
 
+    /// Text as it would stand between quotes. It is written without being looked at.
     pub(crate) const fn escaped(source: &'a str) -> Self {
         Self { source, escaped: true }
     }

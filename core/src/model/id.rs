@@ -52,6 +52,6 @@ impl TaskId {
     }
 
     pub(crate) fn spell(self, buffer: &mut [u8; Self::LEN]) -> Text<'_> {
-        Text::new(uuid::Uuid::from_bytes(self.0).hyphenated().encode_lower(buffer))
+        Text::escaped(uuid::Uuid::from_bytes(self.0).hyphenated().encode_lower(buffer))
     }
 }

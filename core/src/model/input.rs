@@ -42,8 +42,14 @@ impl<'a> Input<'a> {
                 _ => {}
             }
         }
-        let request = |wanted| { fields }.find(|&(field, _)| field == wanted).and_then(|(_, body)| json(body));
-        Self { message, metadata: request(Field::Metadata), accepted_output_modes: request(Field::AcceptedOutputModes) }
+        let request = |wanted| {
+            { fields }.find(|&(field, _)| field == wanted).and_then(|(_, body)| json(body))
+        };
+        Self {
+            message,
+            metadata: request(Field::Metadata),
+            accepted_output_modes: request(Field::AcceptedOutputModes),
+        }
     }
 }
 

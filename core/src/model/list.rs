@@ -35,7 +35,11 @@ impl<'a> Iterator for Rest<'a> {
 
 impl<'a> Parts<'a> {
     /// `read` must accept every element of `unread`.
-    pub(crate) const fn checked(first: Option<Part<'a>>, unread: Elements<'a>, read: ReadPart) -> Self {
+    pub(crate) const fn checked(
+        first: Option<Part<'a>>,
+        unread: Elements<'a>,
+        read: ReadPart,
+    ) -> Self {
         Self { first, rest: Rest::Json(unread, read) }
     }
 

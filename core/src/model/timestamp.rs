@@ -44,6 +44,6 @@ impl Timestamp {
                 number /= 10;
             }
         }
-        core::str::from_utf8(buffer).ok().map(Text::new)
+        core::str::from_utf8(buffer).ok().map(Text::escaped)
     }
 }

@@ -96,7 +96,9 @@ impl<M: Memory> Node<M> {
         let header = Header::new(Kind::Input).with(Flag::HasMessage, true);
         let record = InputRecord {
             status: StatusRecord::new(header, TaskState::Submitted, now.timestamp),
-            retry, len: 0 };
+            retry,
+            len: 0,
+        };
         let stored = match target {
             Some(index) => {
                 self.store.resume(index, record, Draft::new(&fields), now.millis).map(|()| index)

@@ -81,7 +81,10 @@ impl<M: Memory> Node<M> {
     pub fn input_len(&self, turn: &Turn) -> Result<usize, Stopped> {
         let index = self.current(turn)?;
         let (_, context) = self.store.field(&mut { self.store.slot(index).head });
-        Ok(2 * FIELD_HEAD + TaskId::LEN + context + self.store.record::<InputRecord>(turn.input).len as usize)
+        Ok(2 * FIELD_HEAD
+            + TaskId::LEN
+            + context
+            + self.store.record::<InputRecord>(turn.input).len as usize)
     }
 
     /// Copies out the turn's message, for [`Input::new`](crate::model::Input::new) to view.

@@ -92,17 +92,7 @@ impl<M: Memory> Store<M> {
     }
 
     /// Writes at `pos` and moves it on, extending the chain if that is its end.
-    #[inline]
-    pub(super) fn put(&mut self, pos: &mut Pos, bytes: &[u8]) {
-        if pos.offset() + bytes.len() >= PAYLOAD {
-            return self.put_across(pos, bytes);
-        }
-        let at = self.blocks.address(*pos);
-        self.memory.as_mut()[at..at + bytes.len()].copy_from_slice(bytes);
-        *pos = Pos(pos.0 + bytes.len() as u32);
-    }
-
-    fn put_across(&mut self, pos: &mut Pos, mut bytes: &[u8]) {
+    pub(super) fn put(&mut self, pos: &mut Pos, mut bytes: &[u8]) {
         while !bytes.is_empty() {
             let room = PAYLOAD - pos.offset();
             let (piece, rest) = bytes.split_at(room.min(bytes.len()));
@@ -138,6 +128,12 @@ impl<M: Memory> Store<M> {
         }
     }
 
+    pub(crate) fn skip(&self, pos: &mut Pos, mut len: usize) {
+        while len > 0 {
+            len -= self.stretch(pos, len).len();
+        }
+    }
+
     pub(crate) fn pass(&self, pos: &mut Pos, mut len: usize, out: Out<'_>) {
         while len > 0 {
             let piece = self.stretch(pos, len);
@@ -161,10 +157,21 @@ impl<M: Memory> Store<M> {
         value
     }
 
+    /// Like [`put`](Self::put). With the length known here, it is a few moves and no call.
+    #[inline]
+    pub(super) fn set<T: Pod>(&mut self, pos: &mut Pos, value: &T) {
+        if pos.offset() + size_of::<T>() >= PAYLOAD {
+            return self.put(pos, bytemuck::bytes_of(value));
+        }
+        let at = self.blocks.address(*pos);
+        self.memory.as_mut()[at..at + size_of::<T>()].copy_from_slice(bytemuck::bytes_of(value));
+        *pos = Pos(pos.0 + size_of::<T>() as u32);
+    }
+
     /// Changes a value that is already written.
     pub(crate) fn patch<T: Pod>(&mut self, mut pos: Pos, change: impl FnOnce(&mut T)) {
         let mut value = self.get(&mut { pos });
         change(&mut value);
-        self.put(&mut pos, bytemuck::bytes_of(&value));
+        self.set(&mut pos, &value);
     }
 }

@@ -39,14 +39,17 @@ impl Probe {
     }
 
     fn all(slot: &Slot) -> impl Iterator<Item = Self> + use<> {
-        core::iter::once(Self::id(slot.id())).chain((slot.retry != 0).then_some(Self::retry(slot.retry)))
+        core::iter::once(Self::id(slot.id()))
+            .chain((slot.retry != 0).then_some(Self::retry(slot.retry)))
     }
 }
 
 impl<M: Memory> Store<M> {
     /// Another scope's task looks absent.
     pub(crate) fn find(&self, scope: Scope, id: TaskId) -> Option<Index> {
-        self.search(Probe::id(id), |slot| slot.id() == id && slot.scope() == scope && !slot.is(Mark::Direct))
+        self.search(Probe::id(id), |slot| {
+            slot.id() == id && slot.scope() == scope && !slot.is(Mark::Direct)
+        })
     }
 
     pub(crate) fn find_retried(&self, scope: Scope, key: u64) -> Option<Index> {
@@ -55,7 +58,10 @@ impl<M: Memory> Store<M> {
 
     pub(super) fn add_to_index(&mut self, index: Index) {
         for probe in Probe::all(self.slot(index)) {
-            let next = core::mem::replace(&mut self.index_row_mut(probe, self.bucket_row(probe)).first, index);
+            let next = core::mem::replace(
+                &mut self.index_row_mut(probe, self.bucket_row(probe)).first,
+                index,
+            );
             let own = self.index_row_mut(probe, index.row());
             (own.next, own.hash) = (next, probe.hash);
         }
@@ -72,7 +78,9 @@ impl<M: Memory> Store<M> {
     }
 
     fn search(&self, probe: Probe, is_it: impl Fn(&Slot) -> bool) -> Option<Index> {
-        self.bucket(probe).find(|&index| self.index_row(probe, index.row()).hash == probe.hash && is_it(self.slot(index)))
+        self.bucket(probe).find(|&index| {
+            self.index_row(probe, index.row()).hash == probe.hash && is_it(self.slot(index))
+        })
     }
 
     fn bucket(&self, probe: Probe) -> impl Iterator<Item = Index> {

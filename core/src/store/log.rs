@@ -5,8 +5,8 @@ use bytemuck::Pod;
 use super::evict::Claim;
 use super::room::{RESERVE, Usage};
 use super::{
-    ArtifactRecord, FIELD_HEAD, Flag, Header, Index, InputRecord, Memory, NoRoom, Pos, Scope, StatusRecord,
-    Store,
+    ArtifactRecord, FIELD_HEAD, Flag, Header, Index, InputRecord, Memory, NoRoom, Pos, Scope,
+    StatusRecord, Store,
 };
 use crate::json::Text;
 use crate::model::{Body, Emit, Field, TaskId, TaskState};
@@ -90,7 +90,8 @@ impl<M: Memory> Store<M> {
     }
 
     fn write_input(&mut self, index: Index, record: InputRecord, draft: Draft<'_>) {
-        let at = self.write_record(index, InputRecord { len: draft.len as u32, ..record }, draft).at;
+        let at =
+            self.write_record(index, InputRecord { len: draft.len as u32, ..record }, draft).at;
         self.add_message(index, at);
         let slot = self.slot_mut(index);
         (slot.status, slot.input) = (at, at);
@@ -234,15 +235,15 @@ impl<M: Memory> Store<M> {
     }
 
     fn put_field(&mut self, tail: &mut Pos, field: Field, body: Body<'_>) {
-        self.put(tail, &[field as u8]);
+        self.set(tail, &(field as u8));
         if field.has_body() {
             let (mut len_at, mut len) = (*tail, 0_u32);
-            self.put(tail, &len.to_le_bytes());
+            self.set(tail, &len.to_le_bytes());
             body.write(&mut |bytes| {
                 len += bytes.len() as u32;
                 self.put(tail, bytes);
             });
-            self.put(&mut len_at, &len.to_le_bytes());
+            self.set(&mut len_at, &len.to_le_bytes());
         }
     }
 }

@@ -18,7 +18,9 @@ pub(crate) use blocks::Pos;
 use blocks::{BLOCK, Blocks};
 pub(crate) use list::{Chain, List};
 pub(crate) use log::Draft;
-pub(crate) use record::{ArtifactRecord, FIELD_HEAD, Flag, Header, InputRecord, Kind, StatusRecord};
+pub(crate) use record::{
+    ArtifactRecord, FIELD_HEAD, Flag, Header, InputRecord, Kind, StatusRecord,
+};
 use room::{Account, Usage};
 pub(crate) use room::{Full, NoRoom, RESERVE_BYTES};
 pub(crate) use slot::{Index, Key, Mark, Scope, Slot};

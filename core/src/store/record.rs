@@ -139,7 +139,7 @@ impl<M: Memory> Store<M> {
     /// Where the fields of the record at `at` start.
     pub(crate) fn fields_of(&self, mut at: Pos) -> Pos {
         let len = self.record::<Header>(at).size();
-        self.pass(&mut at, len, &mut |_| {});
+        self.skip(&mut at, len);
         at
     }
 
@@ -153,7 +153,7 @@ impl<M: Memory> Store<M> {
     /// Moves past one field.
     pub(crate) fn skip_field(&self, at: &mut Pos) -> Field {
         let (field, len) = self.field(at);
-        self.pass(at, len, &mut |_| {});
+        self.skip(at, len);
         field
     }
 

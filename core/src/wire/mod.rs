@@ -26,7 +26,7 @@ pub use framing::{KEEP_ALIVE, ResponseHead};
 pub use head::{Credential, Head};
 pub use read::read_event;
 pub use refusal::Refusal;
-pub(crate) use request::{Filter, MAX_PAGE, Operation, SendMessage};
 pub use request::Request;
+pub(crate) use request::{Filter, MAX_PAGE, Operation, SendMessage};
 pub use route::{Route, Site, route};
 pub use version::{Version, Versions};

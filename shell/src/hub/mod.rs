@@ -28,7 +28,7 @@ const LONGEST_SLEEP: Duration = Duration::from_secs(60);
 const SHORTEST_SLEEP: Duration = Duration::from_millis(100);
 
 pub(crate) struct Hub {
-    locked: Mutex<Locked>,
+    state: Mutex<Locked>,
     agents: Vec<Arc<dyn Runner>>,
     /// Every body in flight, and every message that an agent holds.
     pub(crate) buffers: Arc<Budget>,
@@ -63,7 +63,7 @@ impl Hub {
             window: vec![0; WINDOW].into(),
         };
         Arc::new(Self {
-            locked: Mutex::new(locked),
+            state: Mutex::new(locked),
             agents,
             buffers,
             max_body,
@@ -73,18 +73,14 @@ impl Hub {
 
     /// Works on the node, then wakes whoever waits on the tasks that changed.
     pub(crate) fn with<R>(&self, work: impl FnOnce(&mut Locked) -> R) -> R {
-        let locked = &mut *lock(&self.locked);
+        let locked = &mut *lock(&self.state);
         locked.now = locked.clock.now();
-        let result = work(locked);
-        while let Some(topic) = locked.node.poll_changed() {
-            locked.waiters.wake(topic);
-        }
-        result
+        locked.change(work)
     }
 
-    /// For work that needs no clock and changes no task.
-    fn with_no_change<R>(&self, work: impl FnOnce(&mut Locked) -> R) -> R {
-        work(&mut lock(&self.locked))
+    /// Works on the node without reading the clock or waking anyone.
+    fn locked<R>(&self, work: impl FnOnce(&mut Locked) -> R) -> R {
+        work(&mut lock(&self.state))
     }
 
     pub(crate) fn agent(&self, id: a2a_mote_core::model::AgentId) -> &Arc<dyn Runner> {
@@ -105,6 +101,16 @@ impl Hub {
             // Either way it is time to look again.
             let _ = tokio::time::timeout(sleep, self.deadlines.notified()).await;
         }
+    }
+}
+
+impl Locked {
+    fn change<R>(&mut self, work: impl FnOnce(&mut Self) -> R) -> R {
+        let result = work(self);
+        while let Some(topic) = self.node.poll_changed() {
+            self.waiters.wake(topic);
+        }
+        result
     }
 }
 

@@ -36,16 +36,16 @@ impl Reader {
     pub(crate) fn poll_next(&mut self, cx: &Context<'_>) -> Poll<Option<Result<Bytes, Error>>> {
         let Self { hub, reply: open, ticket } = self;
         let Some(reply) = open else { return Poll::Ready(None) };
-        let (bytes, progress) = hub.with(|locked| {
-            let (len, progress) = locked.node.read(reply, &mut locked.window, locked.now);
+        let topic = reply.topic();
+        let (bytes, progress) = hub.with(|Locked { node, now, window, waiters, .. }| {
+            let (len, progress) = open.as_mut().map_or((0, Progress::Done), |reply| node.read(reply, window, *now));
             if len == 0 && progress == Progress::Waiting {
-                locked.waiters.wait(ticket, reply.topic(), cx.waker());
+                waiters.wait(ticket, topic, cx.waker());
+            } else if let Some(reply) = open.take_if(|_| matches!(progress, Progress::Done | Progress::Cut)) {
+                node.close(reply);
             }
-            (Bytes::copy_from_slice(&locked.window[..len]), progress)
+            (Bytes::copy_from_slice(&window[..len]), progress)
         });
-        if matches!(progress, Progress::Done | Progress::Cut) {
-            self.close();
-        }
         match progress {
             Progress::Cut => Poll::Ready(Some(Err(CUT))),
             Progress::Waiting if bytes.is_empty() => Poll::Pending,
@@ -56,19 +56,15 @@ impl Reader {
     pub(crate) async fn next(&mut self) -> Option<Result<Bytes, Error>> {
         poll_fn(|cx| self.poll_next(cx)).await
     }
-
-    fn close(&mut self) {
-        if let Some(reply) = self.reply.take() {
-            self.hub.with_no_change(|Locked { node, waiters, .. }| {
-                waiters.leave(&mut self.ticket);
-                node.close(reply);
-            });
-        }
-    }
 }
 
 impl Drop for Reader {
     fn drop(&mut self) {
-        self.close();
+        if self.reply.is_some() || self.ticket.is_used() {
+            self.hub.locked(|Locked { node, waiters, .. }| {
+                waiters.leave(&mut self.ticket);
+                self.reply.take().into_iter().for_each(|reply| node.close(reply));
+            });
+        }
     }
 }

@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use a2a_mote_core::model::{Error, Message};
 
-use super::{Hub, Turn};
+use super::{Hub, Locked, Turn};
 use crate::agents::{Agent, Outcome};
 
 /// How long an agent may go on after its turn is over, to clean up.
@@ -63,7 +63,9 @@ impl Hub {
     /// Each is polled once here. One that needs no waiting is then done before its reply is first
     /// read, at the cost of no task and no wake-up.
     pub(crate) fn dispatch(self: &Arc<Self>) {
-        while let Some(turn) = self.with(|locked| locked.node.poll_turn(locked.now)) {
+        // This always follows a change, which has just read the clock.
+        let next = |locked: &mut Locked| locked.change(|locked| locked.node.poll_turn(locked.now));
+        while let Some(turn) = self.locked(next) {
             let mut run =
                 Arc::clone(self.agent(turn.agent())).start(Turn { hub: Arc::clone(self), turn });
             if run.as_mut().poll(&mut Context::from_waker(Waker::noop())).is_pending() {

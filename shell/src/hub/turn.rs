@@ -27,10 +27,15 @@ pub struct Turn {
 impl Turn {
     /// Fetches the caller's message. It counts against the `buffers` limit until it is dropped.
     pub async fn input(&self) -> Result<Input, Error> {
-        let len = self.hub.with_no_change(|locked| locked.node.input_len(&self.turn)).map_err(|Stopped| STOPPED)?;
+        let len = self
+            .hub
+            .locked(|locked| locked.node.input_len(&self.turn))
+            .map_err(|Stopped| STOPPED)?;
         let mut copy = Buffer::new(&self.hub, self.turn.caller(), len.min(self.hub.buffers.most()));
         copy.reserve(len, PATIENCE).await?;
-        let copied = self.hub.with_no_change(|locked| locked.node.copy_input(&self.turn, &mut |bytes| copy.extend_reserved(bytes)));
+        let copied = self.hub.locked(|locked| {
+            locked.node.copy_input(&self.turn, &mut |bytes| copy.extend_reserved(bytes))
+        });
         copied.map(|()| Input(copy)).map_err(|Stopped| STOPPED)
     }
 
@@ -59,13 +64,13 @@ impl Turn {
         impl Drop for Watch<'_> {
             fn drop(&mut self) {
                 if self.1.is_used() {
-                    self.0.with_no_change(|locked| locked.waiters.leave(&mut self.1));
+                    self.0.locked(|locked| locked.waiters.leave(&mut self.1));
                 }
             }
         }
         let mut watch = Watch(&self.hub, Ticket::default());
         poll_fn(|cx| {
-            self.hub.with_no_change(|locked| {
+            self.hub.locked(|locked| {
                 if locked.node.is_stopped(&self.turn) {
                     return Poll::Ready(());
                 }
@@ -77,7 +82,7 @@ impl Turn {
     }
 
     pub(crate) fn is_stopped(&self) -> bool {
-        self.hub.with_no_change(|locked| locked.node.is_stopped(&self.turn))
+        self.hub.locked(|locked| locked.node.is_stopped(&self.turn))
     }
 
     /// The message and its task as a line of JSON, a window at a time.

@@ -2,12 +2,12 @@
 
 use std::future::poll_fn;
 use std::pin::Pin;
-use std::time::Duration;
+use std::task::Poll;
+use std::time::{Duration, Instant};
 
 use a2a_mote_core::model::{Error, ErrorKind};
 use a2a_mote_core::wire::Call;
 use hyper::body::{Body, Incoming};
-use tokio::time::{Instant, timeout_at};
 
 use crate::hub::{Buffer, Hub};
 
@@ -25,6 +25,25 @@ const TOO_SLOW: Error = Error::new(
 const BROKEN: Error =
     Error::new(ErrorKind::BadHttp, "the body ended early, or its chunks are malformed");
 
+/// A deadline with no timer: the sweep wakes each busy connection, which then looks at the clock.
+enum Watch {
+    /// hyper hands over even a body that it has read only on the second poll, so the first is free.
+    Unpolled,
+    Polled,
+    Started(Instant),
+}
+
+impl Watch {
+    fn has_passed(&mut self, allowed: Duration) -> bool {
+        match self {
+            Self::Unpolled => *self = Self::Polled,
+            Self::Polled => *self = Self::Started(Instant::now()),
+            Self::Started(started) => return started.elapsed() > allowed,
+        }
+        false
+    }
+}
+
 pub(super) async fn receive(
     mut body: Incoming,
     call: &Call<'_>,
@@ -35,11 +54,14 @@ pub(super) async fn receive(
     let mut buffer = Buffer::new(hub, call.caller(), declared.unwrap_or(hub.max_body));
     buffer.reserve(declared.unwrap_or(0), PATIENCE).await?;
 
-    let started = Instant::now();
+    let mut watch = Watch::Unpolled;
     while !body.is_end_stream() {
-        let deadline = started + GRACE + Duration::from_secs((buffer.len() / SLOWEST) as u64);
-        let next = timeout_at(deadline, poll_fn(|cx| Pin::new(&mut body).poll_frame(cx))).await;
-        let Some(frame) = next.map_err(|_| TOO_SLOW.with_number(SLOWEST))? else { break };
+        let allowed = GRACE + Duration::from_secs((buffer.len() / SLOWEST) as u64);
+        let next = poll_fn(|cx| match Pin::new(&mut body).poll_frame(cx) {
+            Poll::Pending if watch.has_passed(allowed) => Poll::Ready(Err(TOO_SLOW.with_number(SLOWEST))),
+            next => next.map(Ok),
+        });
+        let Some(frame) = next.await? else { break };
         if let Some(bytes) = frame.map_err(|_| BROKEN)?.data_ref() {
             call.check_length((buffer.len() + bytes.len()) as u64)?;
             buffer.extend(bytes, PATIENCE).await?;

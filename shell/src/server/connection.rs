@@ -1,6 +1,7 @@
 //! One connection, from accept to close.
 
 use std::convert::Infallible;
+use std::future::poll_fn;
 use std::io::{self, IoSlice};
 use std::pin::Pin;
 use std::sync::Arc;
@@ -38,6 +39,8 @@ struct Place {
 
 impl Place {
     async fn serve(&self, mut socket: TcpStream) {
+        let waker = poll_fn(|cx| Poll::Ready(cx.waker().clone())).await;
+        self.entry.waker.get_or_init(|| waker);
         // Without it an event could wait for the acknowledgement of the one before.
         let _ = socket.set_nodelay(true);
         let service = service_fn(async |request| {
@@ -45,7 +48,7 @@ impl Place {
         });
         let io = TokioIo::new(Watched { stream: &mut socket, entry: &self.entry });
         if let Err(error) =
-            http1::Builder::new().max_buf_size(HYPER_BUFFER).serve_connection(io, service).await
+            http1::Builder::new().max_buf_size(HYPER_BUFFER).writev(false).serve_connection(io, service).await
         {
             log::debug!("a connection ended: {error}");
         }

@@ -5,6 +5,7 @@
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::sync::{Arc, Mutex, OnceLock};
+use std::task::Waker;
 use std::time::{Duration, Instant};
 
 use tokio::sync::Notify;
@@ -57,6 +58,7 @@ pub(super) struct Entry {
     /// The socket takes no more.
     pub(super) blocked: Since,
     pub(super) task: OnceLock<AbortHandle>,
+    pub(super) waker: OnceLock<Waker>,
 }
 
 impl Entry {
@@ -87,7 +89,7 @@ impl Connections {
 
     pub(super) fn add(&self) -> Arc<Entry> {
         let entry =
-            Arc::new(Entry { idle: Since::new(), blocked: Since::new(), task: OnceLock::new() });
+            Arc::new(Entry { idle: Since::new(), blocked: Since::new(), task: OnceLock::new(), waker: OnceLock::new() });
         entry.idle.set(true);
         lock(&self.open).push(Arc::clone(&entry));
         self.opened.notify_one();
@@ -117,7 +119,7 @@ impl Connections {
         self.crowded.store(false, Relaxed);
     }
 
-    /// Closes connections that pass a deadline, for as long as it is polled.
+    /// Closes connections that pass a deadline and wakes the busy ones to check their own, for as long as it is polled.
     pub(super) async fn sweep(&self) {
         loop {
             // An idle node does not wake at all.
@@ -128,6 +130,9 @@ impl Connections {
             self.close_if(|entry| {
                 entry.idle.elapsed() > IDLE_LIMIT || entry.blocked.elapsed() > WRITE_LIMIT
             });
+            let open = lock(&self.open);
+            let busy = open.iter().filter(|entry| entry.idle.elapsed().is_zero());
+            busy.filter_map(|entry| entry.waker.get()).for_each(Waker::wake_by_ref);
         }
     }
 

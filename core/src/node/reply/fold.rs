@@ -81,7 +81,7 @@ impl<M: Memory> View<'_, M> {
         let status: StatusRecord = self.store.record(at);
         self.dialect.write(
             Field::Status,
-            Body::Text(Text::new(self.dialect.state_name(status.state()))),
+            Body::Text(Text::escaped(self.dialect.state_name(status.state()))),
             out,
         );
         let mut spelled = [0; _];

@@ -93,7 +93,7 @@ impl Run {
                 }
                 view.context_id(&mut |bytes| window.put(bytes));
             }
-            None => view.store.pass(&mut at, len, &mut |_| {}),
+            None => view.store.skip(&mut at, len),
         }
         if !window.end_piece() {
             return false;
