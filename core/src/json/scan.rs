@@ -77,8 +77,7 @@ impl Scanner<'_> {
         loop {
             let opened = self.value(max_depth)?;
             if !opened && !self.next_sibling()? {
-                self.skip_space();
-                return if self.at == self.bytes.len() { Ok(()) } else { Err(Fault::Unexpected) };
+                return self.token().map_or(Ok(()), |_| Err(Fault::Unexpected));
             }
             if self.objects & 1 == 1 {
                 self.expect(b'"')?;
@@ -193,13 +192,12 @@ impl Scanner<'_> {
 
     /// The first byte of the next token, left unread.
     fn token(&mut self) -> Result<u8, Fault> {
-        self.skip_space();
-        self.bytes.get(self.at).copied().ok_or(Fault::Truncated)
-    }
-
-    fn skip_space(&mut self) {
-        while self.bytes.get(self.at).copied().is_some_and(is_space) {
-            self.at += 1;
+        loop {
+            match self.bytes.get(self.at) {
+                Some(&byte) if byte > b' ' || !is_space(byte) => return Ok(byte),
+                Some(_) => self.at += 1,
+                None => return Err(Fault::Truncated),
+            }
         }
     }
 

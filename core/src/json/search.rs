@@ -19,7 +19,11 @@ pub(super) fn plain_len(bytes: &[u8]) -> usize {
         }
         at += chunk.len();
     }
-    at + tail.iter().take_while(|&&byte| !is_special(byte)).count()
+    // One more chunk, overlapping what is known to be plain, is quicker than the tail byte by byte.
+    if let Some(last) = bytes.last_chunk() {
+        return bytes.len() - first_special(last).map_or(0, |special| last.len() - special);
+    }
+    tail.iter().take_while(|&&byte| !is_special(byte)).count()
 }
 
 #[cfg(any(target_feature = "sse2", target_feature = "neon"))]

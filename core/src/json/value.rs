@@ -64,7 +64,12 @@ impl<'a> Value<'a> {
     /// The keys and values of an object, in order; nothing for any other value.
     pub fn members(self) -> impl Iterator<Item = (Text<'a>, Value<'a>)> + Clone {
         let mut rest = self.inside(b'{').unwrap_or_default();
-        from_fn(move || Some((take(&mut rest)?.as_text()?, take(&mut rest)?)))
+        from_fn(move || {
+            let tail = rest.get(rest.bytes().position(|byte| byte == b'"')?..)?;
+            let len = string_len(tail.as_bytes());
+            rest = tail.get(len..)?;
+            Some((Text::escaped(tail.get(1..len - 1)?), take(&mut rest)?))
+        })
     }
 
     /// The elements of an array, in order; nothing for any other value.

@@ -216,7 +216,7 @@ impl<M: Memory> Store<M> {
             self.push(after, index);
             self.slot_mut(index).since = now;
         }
-        if listed {
+        if listed && self.newest_first(recent).next() != Some(index) {
             self.unlink(recent, index);
             self.push(recent, index);
         }

@@ -38,10 +38,13 @@ impl Reader {
         let Some(reply) = open else { return Poll::Ready(None) };
         let topic = reply.topic();
         let (bytes, progress) = hub.with(|Locked { node, now, window, waiters, .. }| {
-            let (len, progress) = open.as_mut().map_or((0, Progress::Done), |reply| node.read(reply, window, *now));
+            let (len, progress) =
+                open.as_mut().map_or((0, Progress::Done), |reply| node.read(reply, window, *now));
             if len == 0 && progress == Progress::Waiting {
                 waiters.wait(ticket, topic, cx.waker());
-            } else if let Some(reply) = open.take_if(|_| matches!(progress, Progress::Done | Progress::Cut)) {
+            } else if let Some(reply) =
+                open.take_if(|_| matches!(progress, Progress::Done | Progress::Cut))
+            {
                 node.close(reply);
             }
             (Bytes::copy_from_slice(&window[..len]), progress)

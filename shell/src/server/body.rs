@@ -58,7 +58,9 @@ pub(super) async fn receive(
     while !body.is_end_stream() {
         let allowed = GRACE + Duration::from_secs((buffer.len() / SLOWEST) as u64);
         let next = poll_fn(|cx| match Pin::new(&mut body).poll_frame(cx) {
-            Poll::Pending if watch.has_passed(allowed) => Poll::Ready(Err(TOO_SLOW.with_number(SLOWEST))),
+            Poll::Pending if watch.has_passed(allowed) => {
+                Poll::Ready(Err(TOO_SLOW.with_number(SLOWEST)))
+            }
             next => next.map(Ok),
         });
         let Some(frame) = next.await? else { break };

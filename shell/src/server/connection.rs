@@ -47,8 +47,11 @@ impl Place {
             Ok::<_, Infallible>(service::answer(&self.shared, &self.entry, request).await)
         });
         let io = TokioIo::new(Watched { stream: &mut socket, entry: &self.entry });
-        if let Err(error) =
-            http1::Builder::new().max_buf_size(HYPER_BUFFER).writev(false).serve_connection(io, service).await
+        if let Err(error) = http1::Builder::new()
+            .max_buf_size(HYPER_BUFFER)
+            .writev(false)
+            .serve_connection(io, service)
+            .await
         {
             log::debug!("a connection ended: {error}");
         }

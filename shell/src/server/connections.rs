@@ -88,8 +88,12 @@ impl Connections {
     }
 
     pub(super) fn add(&self) -> Arc<Entry> {
-        let entry =
-            Arc::new(Entry { idle: Since::new(), blocked: Since::new(), task: OnceLock::new(), waker: OnceLock::new() });
+        let entry = Arc::new(Entry {
+            idle: Since::new(),
+            blocked: Since::new(),
+            task: OnceLock::new(),
+            waker: OnceLock::new(),
+        });
         entry.idle.set(true);
         lock(&self.open).push(Arc::clone(&entry));
         self.opened.notify_one();

@@ -12,6 +12,8 @@ const MAX_AGENTS: usize = 255;
 
 pub(super) struct Directory {
     pub(super) address: SocketAddr,
+    /// The address as a `Host` header has it.
+    pub(super) authority: String,
     pub(super) server: ServerConfig,
     pub(super) callers: Vec<Caller>,
     agents: Vec<Profile>,
@@ -27,7 +29,15 @@ impl Directory {
         callers: Vec<Caller>,
         agents: Vec<Profile>,
     ) -> Result<Self, SetupError> {
-        let mut directory = Self { address, server, callers, agents, root: None, max_body };
+        let mut directory = Self {
+            address,
+            authority: address.to_string(),
+            server,
+            callers,
+            agents,
+            root: None,
+            max_body,
+        };
         directory.root = directory.find_root().map_err(SetupError)?;
         directory.check_agents().and_then(|()| directory.check_exposure()).map_err(SetupError)?;
         Ok(directory)

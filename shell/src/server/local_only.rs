@@ -4,35 +4,44 @@ use std::net::IpAddr;
 
 use a2a_mote_core::model::{Error, ErrorKind};
 use hyper::HeaderMap;
-use hyper::header::{HOST, ORIGIN};
+use hyper::header::HOST;
 use hyper::http::uri::Authority;
 
-pub(super) fn check(headers: &HeaderMap) -> Result<(), Error> {
+/// `own` is the listener's address, which is the host that most clients ask for.
+pub(super) fn check(headers: &HeaderMap, own: &str) -> Result<(), Error> {
     let refuse = |message| Err(Error::new(ErrorKind::Forbidden, message));
-    let mut host = None;
+    let is_local = |host: &[u8]| {
+        host == own.as_bytes()
+            || Authority::try_from(host).is_ok_and(|host| is_loopback_host(host.host()))
+    };
+    let is_same_origin = |origin: &[u8]| {
+        headers
+            .get(HOST)
+            .is_some_and(|host| origin.strip_prefix(b"http://") == Some(host.as_bytes()))
+    };
     for (name, value) in headers {
-        if name == HOST {
-            host = Some(value.as_bytes());
-            if !Authority::try_from(value.as_bytes())
-                .is_ok_and(|authority| is_loopback_host(authority.host()))
-            {
+        match name.as_str() {
+            "host" if !is_local(value.as_bytes()) => {
                 return refuse(
                     "this node has no callers, so it answers only to localhost; configure a caller",
                 );
             }
-        } else if matches!(name.as_str(), "forwarded" | "via" | "x-real-ip")
-            || name.as_str().starts_with("x-forwarded-")
-        {
-            return refuse(
-                "this node has no callers, so it refuses forwarded requests; configure a caller",
-            );
+            "origin" if !is_same_origin(value.as_bytes()) => {
+                return refuse(
+                    "this node has no callers, so it refuses web pages; configure a caller",
+                );
+            }
+            name if matches!(name, "forwarded" | "via" | "x-real-ip")
+                || name.starts_with("x-forwarded-") =>
+            {
+                return refuse(
+                    "this node has no callers, so it refuses forwarded requests; configure a caller",
+                );
+            }
+            _ => {}
         }
     }
-    let is_own = |origin: &[u8]| host.is_some() && origin.strip_prefix(b"http://") == host;
-    if headers.get_all(ORIGIN).iter().all(|origin| is_own(origin.as_bytes())) {
-        return Ok(());
-    }
-    refuse("this node has no callers, so it refuses requests from web pages; configure a caller")
+    Ok(())
 }
 
 /// `host` is as a URL has it, so IPv6 is in brackets.

@@ -10,7 +10,7 @@ use a2a_mote_core::wire::{KEEP_ALIVE, Refusal, ResponseHead};
 use bytes::Bytes;
 use hyper::StatusCode;
 use hyper::body::{Frame, SizeHint};
-use hyper::header::{HeaderName, HeaderValue};
+use hyper::header::{CONTENT_TYPE, HeaderName, HeaderValue};
 use tokio::time::{Instant, Sleep};
 
 use super::connections::Entry;
@@ -26,9 +26,13 @@ pub(super) fn respond(head: ResponseHead, body: Body) -> Response {
     *response.status_mut() =
         StatusCode::from_u16(head.status()).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR);
     for (name, value) in head.headers() {
-        response
-            .headers_mut()
-            .insert(HeaderName::from_static(name), HeaderValue::from_static(value));
+        // Nearly every reply has these two, and checking a name again would cost more than sending it.
+        let name = match name {
+            "content-type" => CONTENT_TYPE,
+            "a2a-version" => const { HeaderName::from_static("a2a-version") },
+            other => HeaderName::from_static(other),
+        };
+        response.headers_mut().insert(name, HeaderValue::from_static(value));
     }
     response
 }

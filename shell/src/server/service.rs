@@ -29,7 +29,11 @@ pub(super) async fn answer(
     let (parts, body) = request.into_parts();
     let head = head(&parts);
     let directory = &shared.directory;
-    let guard = if directory.is_local_only() { local_only::check(&parts.headers) } else { Ok(()) };
+    let guard = if directory.is_local_only() {
+        local_only::check(&parts.headers, &directory.authority)
+    } else {
+        Ok(())
+    };
     let mut response = match (wire::route(&head, directory), guard) {
         (Ok(Route::Call(call)), Ok(())) => perform(shared, &call, body, in_progress)
             .await
