@@ -12,6 +12,7 @@
 //! - [`wire`] routes HTTP requests, settles the version, and reads and spells each dialect.
 //! - `store` (private) keeps each task as an append-only log in chained blocks, and evicts.
 //! - [`node`] has the operations and the task state machine.
+//! - `embedded` (features `embedded-io` and `smoltcp`) is an HTTP server for firmware.
 //!
 //! # One request
 //!
@@ -22,9 +23,8 @@
 
 #![no_std]
 
-#[cfg(test)]
-extern crate std;
-
+#[cfg(feature = "embedded-io")]
+pub mod embedded;
 pub mod json;
 pub mod model;
 pub mod node;

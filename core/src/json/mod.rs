@@ -6,11 +6,15 @@
 mod scan;
 mod search;
 mod text;
+#[cfg(feature = "serde")]
+mod typed;
 mod value;
 mod write;
 
 pub use scan::{MAX_DEPTH, SyntaxError};
 pub use text::Text;
+#[cfg(feature = "serde")]
+pub use typed::TypedError;
 pub(crate) use value::Elements;
 pub use value::Value;
 pub use write::Out;

@@ -104,16 +104,21 @@ impl Now {
     pub fn new(uptime: Duration, unix_time: Option<Duration>) -> Self {
         Self { millis: millis(uptime), timestamp: unix_time.map(|time| Timestamp(millis(time))) }
     }
+
+    /// The monotonic clock, to the millisecond.
+    pub const fn uptime(&self) -> Duration {
+        Duration::from_millis(self.millis)
+    }
 }
 
-pub(super) fn millis(duration: Duration) -> u64 {
-    duration.as_secs().saturating_mul(1000).saturating_add(duration.subsec_millis().into())
+pub(crate) const fn millis(duration: Duration) -> u64 {
+    duration.as_secs().saturating_mul(1000).saturating_add(duration.subsec_millis() as u64)
 }
 
 /// The memory cannot hold the index for these limits and a few small tasks.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct TooSmall {
-    pub(super) needed: usize,
+    pub(crate) needed: usize,
 }
 
 impl fmt::Display for TooSmall {

@@ -17,6 +17,7 @@ mod turn;
 mod update;
 
 use config::AgentRow;
+pub(crate) use config::millis;
 pub use config::{AgentLimits, Limits, Now, TooSmall};
 use random::Random;
 pub use reply::{Progress, Reply};
@@ -54,7 +55,7 @@ impl<M: Memory> Node<M> {
             tasks: limits.tasks.max(1),
             callers: limits.callers.max(1),
             agents: agents.len().try_into().unwrap_or(u16::MAX),
-            keep_parked: config::millis(limits.keep_parked),
+            keep_parked: millis(limits.keep_parked),
         };
         let mut taken = 0;
         let rows = Table::carve(&mut taken, shape.agents.into());
@@ -62,7 +63,7 @@ impl<M: Memory> Node<M> {
         for (agent, limits) in store.agents().zip(agents) {
             *store.row_mut(rows, agent.0.into()) = AgentRow::new(limits);
         }
-        let keep_finished = config::millis(limits.keep_finished);
+        let keep_finished = millis(limits.keep_finished);
         Ok(Self { store, agents: rows, random: Random::new(seed), keep_finished })
     }
 

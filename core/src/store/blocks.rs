@@ -81,6 +81,15 @@ impl<M: Memory> Store<M> {
         self.blocks.free = head;
     }
 
+    /// Ends the chain at `at` instead of `tail`, and returns how many blocks that frees.
+    pub(super) fn truncate(&mut self, at: Pos, tail: Pos) -> u32 {
+        let Some(rest) = self.link(at).some() else { return 0 };
+        let freed = core::iter::successors(Some(rest), |&block| self.link(block).some()).count();
+        self.free_chain(rest, tail);
+        self.set_link(at, Pos::NONE);
+        freed as u32
+    }
+
     fn link(&self, pos: Pos) -> Pos {
         let at = self.blocks.link_address(pos);
         *bytemuck::from_bytes(&self.memory.as_ref()[at..at + size_of::<Pos>()])

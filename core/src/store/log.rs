@@ -134,8 +134,17 @@ impl<M: Memory> Store<M> {
         draft: Draft<'_>,
         now: u64,
     ) -> Result<(), NoRoom> {
-        let record = ArtifactRecord { header, ..bytemuck::Zeroable::zeroed() };
-        let Written { at, mut open_text } = self.append(index, record, draft, RESERVE, now)?;
+        let mut record = ArtifactRecord { header, ..bytemuck::Zeroable::zeroed() };
+        // Wherever a rewind leaves the tail, this much covers the record.
+        let most = Pos::NONE.blocks_for(size_of::<ArtifactRecord>() + draft.len).saturating_add(1);
+        self.raise_credit(index, most.saturating_add(RESERVE), now)?;
+        if let Some(first) = first {
+            if !header.has(Flag::Append) {
+                self.rewind(index, first);
+            }
+            record.before_stretch = self.before_stretch(index, first);
+        }
+        let Written { at, mut open_text } = self.write_record(index, record, draft);
         if let Some(first) = first {
             let previous = self.record::<ArtifactRecord>(first).latest;
             if header.has(Flag::Append) && header.has(Flag::NoParts) {
@@ -206,6 +215,7 @@ impl<M: Memory> Store<M> {
         let slot = self.slot_mut(index);
         let (ordinal, end) = (slot.records, slot.tail);
         slot.records += 1;
+        slot.caught_up = 0;
         self.patch(written.at, |header: &mut Header| (header.ordinal, header.end) = (ordinal, end));
         self.note_change(index);
         written

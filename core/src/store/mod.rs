@@ -10,6 +10,7 @@ mod index;
 mod list;
 mod log;
 mod record;
+mod rewind;
 mod room;
 mod slot;
 mod table;

@@ -127,6 +127,8 @@ pub(crate) struct ArtifactRecord {
     pub(crate) next_artifact: Pos,
     /// In an artifact's first record: its latest record.
     pub(crate) latest: Pos,
+    /// The artifact's last record before the unbroken stretch of its records that this one is in.
+    pub(super) before_stretch: Pos,
     /// The text field of the artifact's last part so far, if more text could join it.
     pub(crate) open_text: Pos,
 }

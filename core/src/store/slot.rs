@@ -68,6 +68,11 @@ pub(crate) struct Slot {
     marks: u8,
     /// How many cursors are open.
     pub(crate) pins: u32,
+    /// How many of them wait at the end of the log.
+    pub(crate) caught_up: u32,
+    /// The latest record that was written over others: its ordinal, and where it is.
+    pub(super) rewritten: u32,
+    pub(super) rewritten_at: Pos,
 
     /// The log starts with the context id.
     pub(crate) head: Pos,

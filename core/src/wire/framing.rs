@@ -1,5 +1,7 @@
 //! What goes around a result: the JSON-RPC envelope, the SSE event and the HTTP head.
 
+use core::time::Duration;
+
 use super::{Dialect, Version};
 use crate::json::{Out, Value, write_number};
 
@@ -9,8 +11,11 @@ pub(super) const A2A_JSON: &str = "application/a2a+json";
 /// The longest JSON-RPC id, in bytes. Every event of a stream repeats it.
 pub(super) const MAX_RPC_ID: usize = 128;
 
-/// An SSE comment. Send it when a stream is [waiting](crate::node::Progress::Waiting) for long.
+/// An SSE comment, for a stream that has been [waiting](crate::node::Progress::Waiting) a while.
 pub const KEEP_ALIVE: &[u8] = b": keep-alive\n\n";
+
+/// How long that while is. The official Python clients give up after five seconds of silence.
+pub const KEEP_ALIVE_AFTER: Duration = Duration::from_secs(3);
 
 /// All that a reply must remember of its request.
 #[derive(Clone, Debug)]

@@ -74,8 +74,11 @@ pub(super) fn query_pairs(query: &str) -> impl Iterator<Item = (&str, &str)> {
 pub struct Credential<'h>(&'h [u8]);
 
 impl Credential<'_> {
-    /// Compares in a time that depends only on the lengths.
-    pub fn matches(&self, token: &str) -> bool {
-        self.0.ct_eq(token.as_bytes()).into()
+    /// Which of `tokens` it is. All are compared, in a time that depends only on their lengths.
+    pub fn position<'t>(&self, tokens: impl IntoIterator<Item = &'t str>) -> Option<usize> {
+        let matches = tokens.into_iter().map(|token| bool::from(self.0.ct_eq(token.as_bytes())));
+        matches
+            .enumerate()
+            .fold(None, |found, (number, matched)| if matched { Some(number) } else { found })
     }
 }

@@ -22,7 +22,7 @@ pub use call::Call;
 pub use card::Listing;
 pub(crate) use dialect::Dialect;
 pub(crate) use framing::Framing;
-pub use framing::{KEEP_ALIVE, ResponseHead};
+pub use framing::{KEEP_ALIVE, KEEP_ALIVE_AFTER, ResponseHead};
 pub use head::{Credential, Head};
 pub use read::read_event;
 pub use refusal::Refusal;

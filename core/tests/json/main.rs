@@ -3,6 +3,8 @@
 #![expect(clippy::unwrap_used, clippy::panic, reason = "a test fails by panicking")]
 
 mod generate;
+#[cfg(feature = "serde")]
+mod typed;
 
 use a2a_mote_core::json::{MAX_DEPTH, Value};
 use fastrand::Rng;

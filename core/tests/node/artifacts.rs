@@ -1,8 +1,9 @@
 //! How updates fold into a task's artifacts.
 
+use a2a_mote_core::node::{AgentLimits, Limits};
 use serde_json::{Value as Json, json};
 
-use crate::bench::{Bench, chunk};
+use crate::bench::{Bench, chunk, events};
 
 fn folded(updates: impl IntoIterator<Item = Json>) -> Json {
     let bench = &mut Bench::roomy();
@@ -73,4 +74,25 @@ fn too_many_artifacts_fail_the_task() {
             .to_string()
             .contains("limit of 1024 artifacts")
     );
+}
+
+#[test]
+fn an_artifact_can_be_replaced_without_end_while_its_readers_keep_up() {
+    let bench = &mut Bench::new(8 * 1024, Limits::new(4), &[AgentLimits::new(1)]);
+    let (id, turn) = bench.start("go").unwrap();
+    let mut stream = bench.open("SubscribeToTask", json!({"id": id})).unwrap();
+    let mut received = String::new();
+    for reading in 0..2000 {
+        bench.update(&turn, chunk("reading", json!([{"data": reading}]), false)).unwrap();
+        if reading % 7 > 3 {
+            received += &bench.drain(&mut stream).0;
+        }
+    }
+    bench.end(turn);
+    let seen = events(&(received + &bench.text(stream)));
+    let readings = seen
+        .iter()
+        .filter_map(|event| event["artifactUpdate"]["artifact"]["parts"][0]["data"].as_i64());
+    assert!(readings.eq(0..2000));
+    assert_eq!(bench.get(&id).unwrap()["artifacts"][0]["parts"], json!([{"data": 1999}]));
 }

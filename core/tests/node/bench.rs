@@ -25,9 +25,7 @@ impl Site for Numbered {
         name?.parse().ok().map(AgentId)
     }
     fn authenticate(&self, credential: Option<Credential<'_>>) -> Option<CallerId> {
-        (0..9)
-            .find(|number| credential.is_some_and(|token| token.matches(&number.to_string())))
-            .map(CallerId)
+        credential?.position(["0", "1"]).map(|number| CallerId(number as u16))
     }
     fn permits(&self, _: CallerId, _: AgentId) -> bool {
         true

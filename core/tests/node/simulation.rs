@@ -201,7 +201,7 @@ impl Simulation {
                 if rng.u32(..4) == 0 { json!({"data": {"n": 1}}) } else { json!({"text": text}) }
             };
             let parts: Vec<_> = (0..self.rng.usize(..3)).map(|_| part(&mut self.rng)).collect();
-            let (id, append) = (["a", "b"][self.rng.usize(..2)], self.rng.u32(..5) > 0);
+            let (id, append) = (["a", "b"][self.rng.usize(..2)], self.rng.u32(..3) > 0);
             self.bench
                 .update(&turn, chunk(id, json!(parts), append))
                 .map(|()| task.add(id, &parts, append))

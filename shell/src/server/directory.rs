@@ -158,14 +158,8 @@ impl Site for Directory {
 
     fn authenticate(&self, credential: Option<Credential<'_>>) -> Option<CallerId> {
         let number = match credential.filter(|_| !self.callers.is_empty()) {
-            // Every token is compared, so that the time taken says nothing of which one matched.
             Some(credential) => {
-                let matches =
-                    self.callers.iter().map(|caller| credential.matches(caller.token.expose()));
-                matches.enumerate().fold(
-                    None,
-                    |found, (number, matched)| if matched { Some(number) } else { found },
-                )
+                credential.position(self.callers.iter().map(|caller| caller.token.expose()))
             }
             None => self.takes_anonymous().then_some(self.callers.len()),
         };

@@ -3,10 +3,9 @@
 use std::pin::Pin;
 use std::sync::Arc;
 use std::task::{Context, Poll, ready};
-use std::time::Duration;
 
 use a2a_mote_core::model::Error;
-use a2a_mote_core::wire::{KEEP_ALIVE, Refusal, ResponseHead};
+use a2a_mote_core::wire::{KEEP_ALIVE, KEEP_ALIVE_AFTER, Refusal, ResponseHead};
 use bytes::Bytes;
 use hyper::StatusCode;
 use hyper::body::{Frame, SizeHint};
@@ -15,9 +14,6 @@ use tokio::time::{Instant, Sleep};
 
 use super::connections::Entry;
 use crate::hub::{Permit, Reader};
-
-/// How long a stream may be silent. The official Python clients give up after five seconds.
-const KEEP_ALIVE_AFTER: Duration = Duration::from_secs(3);
 
 pub(super) type Response = hyper::Response<Body>;
 

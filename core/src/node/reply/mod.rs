@@ -43,6 +43,8 @@ pub struct Reply {
     plan: Plan,
     framing: Framing,
     cursor: Cursor,
+    /// How many records the log had when this was last counted as waiting at its end.
+    caught_up: Option<u32>,
 }
 
 impl Reply {
@@ -175,17 +177,23 @@ impl<M: Memory> Node<M> {
         }
         let cursor =
             Cursor { task: plan.key.index, step: Step::Begin, fold: None, run: Run::DONE, sent: 0 };
-        Reply { plan, framing, cursor }
+        Reply { plan, framing, cursor, caught_up: None }
     }
 
     /// Writes the reply's next bytes to the start of `buffer`, and returns how many.
     pub fn read(&mut self, reply: &mut Reply, buffer: &mut [u8], now: Now) -> (usize, Progress) {
         let (len, progress) = reply.cursor.fill(&self.store, &reply.plan, &reply.framing, buffer);
-        if len > 0
-            && let Some(index) =
-                self.store.resolve(Key { index: reply.cursor.task, ..reply.plan.key })
+        if let Some(index) = self.store.resolve(Key { index: reply.cursor.task, ..reply.plan.key })
         {
-            self.store.slot_mut(index).read_at = now.millis;
+            let slot = self.store.slot_mut(index);
+            if len > 0 {
+                slot.read_at = now.millis;
+            }
+            if progress == Progress::Waiting
+                && reply.caught_up.replace(slot.records) != Some(slot.records)
+            {
+                slot.caught_up += 1;
+            }
         }
         (len, progress)
     }
@@ -194,7 +202,9 @@ impl<M: Memory> Node<M> {
     pub fn close(&mut self, reply: Reply) {
         for key in reply.plan.pinned() {
             if let Some(index) = self.store.resolve(key) {
-                self.store.slot_mut(index).pins -= 1;
+                let slot = self.store.slot_mut(index);
+                slot.pins -= 1;
+                slot.caught_up -= u32::from(reply.caught_up == Some(slot.records));
             }
         }
     }

@@ -69,7 +69,12 @@ impl Cursor {
             (Step::Event(next), _) if next.ordinal == view.store.slot(view.task).records => {
                 return Some(Progress::Waiting);
             }
-            (Step::Event(next), _) => self.open_event(view, next.at, framing, out),
+            (Step::Event(next), _) => self.open_event(
+                view,
+                view.store.locate(view.task, next.ordinal, next.at),
+                framing,
+                out,
+            ),
             (Step::EventTail(at), _) => self.event_tail(view, at, out),
             (Step::EventEnd(at), _) => {
                 view.mark(Field::End, out);

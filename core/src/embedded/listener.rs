@@ -1,0 +1,167 @@
+//! Serving several smoltcp sockets from one node.
+
+use embedded_io::{ErrorKind, ErrorType, Read, ReadReady, Write, WriteReady};
+use smoltcp::iface::{Interface, SocketHandle, SocketSet};
+use smoltcp::phy::Device;
+use smoltcp::socket::tcp::{Socket, SocketBuffer, State};
+use smoltcp::time::{Duration, Instant};
+
+use super::{Agent, Connection, Flow, Server};
+use crate::node::Now;
+
+/// Each socket's receive buffer, and its send buffer.
+const SOCKET_BUFFER: usize = 1024;
+
+/// A peer that acknowledges nothing for this long has vanished. Probes make a quiet one answer.
+const VANISHED: Duration = Duration::from_secs(15);
+const PROBE: Duration = Duration::from_secs(5);
+
+// In milliseconds.
+/// How long a handshake may take, to open or to close.
+const HANDSHAKE_LIMIT: u64 = 5_000;
+/// How long a connection must have gone without a request before it gives way to a new one.
+const GIVE_WAY_AFTER: u64 = 1_000;
+
+/// `N` TCP sockets that listen on one port.
+///
+/// smoltcp resets a connection that finds no socket listening. So when all are taken, the one that
+/// has gone longest without a request, and for at least a second, is dropped.
+pub struct Listener<'m, const N: usize> {
+    places: [Place<'m>; N],
+    port: u16,
+}
+
+struct Place<'m> {
+    socket: SocketHandle,
+    connection: Connection<'m>,
+    /// When it was last listening or serving.
+    settled_at: u64,
+}
+
+impl<'m, const N: usize> Listener<'m, N> {
+    /// The memory that suits requests of up to `max_body` bytes.
+    pub const fn memory_len(max_body: usize) -> usize {
+        N * (2 * SOCKET_BUFFER + Connection::buffer_len(max_body))
+    }
+
+    /// Adds its sockets to `sockets`, which must have room for them or smoltcp panics.
+    pub fn new(sockets: &mut SocketSet<'m>, memory: &'m mut [u8], port: u16) -> Self {
+        let (each, mut rest) = (memory.len() / N, memory);
+        let mut take = |len: usize| rest.split_off_mut(..len.min(rest.len())).unwrap_or_default();
+        let places = core::array::from_fn(|_| {
+            let socket = Socket::new(
+                SocketBuffer::new(take(SOCKET_BUFFER)),
+                SocketBuffer::new(take(SOCKET_BUFFER)),
+            );
+            let connection = Connection::new(take(each.saturating_sub(2 * SOCKET_BUFFER)));
+            Place { socket: sockets.add(socket), connection, settled_at: 0 }
+        });
+        Self { places, port }
+    }
+
+    /// Does all that can be done without waiting. Call it whenever a packet arrives, and at least as
+    /// often as the agent's jobs need.
+    pub fn poll<A: Agent>(
+        &mut self,
+        server: &mut Server<'_, A>,
+        interface: &mut Interface,
+        device: &mut impl Device,
+        sockets: &mut SocketSet<'_>,
+        now: Now,
+    ) {
+        let instant = Instant::from_millis(now.millis.cast_signed());
+        interface.poll(instant, device, sockets);
+        server.poll(now);
+        for place in &mut self.places {
+            place.serve(server, sockets.get_mut(place.socket), now);
+        }
+        self.make_way(sockets, now);
+        // This sends the resets, which listening again would forget.
+        interface.poll(instant, device, sockets);
+        for place in &mut self.places {
+            place.listen_if_free(server, sockets.get_mut(place.socket), self.port);
+        }
+    }
+
+    fn make_way(&self, sockets: &mut SocketSet<'_>, now: Now) {
+        let is_taken = |place: &Place<'_>| sockets.get::<Socket<'_>>(place.socket).is_active();
+        let idle = self
+            .places
+            .iter()
+            .filter_map(|place| Some((place.connection.unproductive(now)?, place.socket)));
+        if self.places.iter().all(is_taken)
+            && let Some((GIVE_WAY_AFTER.., idlest)) = idle.max_by_key(|&(time, _)| time)
+        {
+            sockets.get_mut::<Socket<'_>>(idlest).abort();
+        }
+    }
+}
+
+impl Place<'_> {
+    fn serve<A: Agent>(&mut self, server: &mut Server<'_, A>, socket: &mut Socket<'_>, now: Now) {
+        match socket.state() {
+            State::Established | State::CloseWait => {
+                match self.connection.poll(server, &mut Stream(socket), now) {
+                    Flow::Open => {}
+                    Flow::Close => socket.close(),
+                    Flow::Abort => socket.abort(),
+                }
+            }
+            State::Listen | State::Closed | State::TimeWait => {}
+            _ if now.millis.saturating_sub(self.settled_at) > HANDSHAKE_LIMIT => socket.abort(),
+            _ => return,
+        }
+        self.settled_at = now.millis;
+    }
+
+    fn listen_if_free<A: Agent>(
+        &mut self,
+        server: &mut Server<'_, A>,
+        socket: &mut Socket<'_>,
+        port: u16,
+    ) {
+        if !socket.is_open() && socket.listen(port).is_ok() {
+            self.connection.reset(server);
+            socket.set_timeout(Some(VANISHED));
+            socket.set_keep_alive(Some(PROBE));
+            // Both would hold a small event, or the end of a reply, back for nothing.
+            socket.set_nagle_enabled(false);
+            socket.set_ack_delay(None);
+        }
+    }
+}
+
+struct Stream<'s, 'b>(&'s mut Socket<'b>);
+
+impl ErrorType for Stream<'_, '_> {
+    type Error = ErrorKind;
+}
+
+impl ReadReady for Stream<'_, '_> {
+    fn read_ready(&mut self) -> Result<bool, ErrorKind> {
+        Ok(self.0.can_recv() || !self.0.may_recv())
+    }
+}
+
+impl Read for Stream<'_, '_> {
+    fn read(&mut self, buffer: &mut [u8]) -> Result<usize, ErrorKind> {
+        // The only error on a connected socket is that the peer has finished.
+        Ok(self.0.recv_slice(buffer).unwrap_or(0))
+    }
+}
+
+impl WriteReady for Stream<'_, '_> {
+    fn write_ready(&mut self) -> Result<bool, ErrorKind> {
+        Ok(self.0.can_send())
+    }
+}
+
+impl Write for Stream<'_, '_> {
+    fn write(&mut self, bytes: &[u8]) -> Result<usize, ErrorKind> {
+        self.0.send_slice(bytes).map_err(|_| ErrorKind::NotConnected)
+    }
+
+    fn flush(&mut self) -> Result<(), ErrorKind> {
+        Ok(())
+    }
+}

@@ -1,0 +1,43 @@
+//! An HTTP/1.1 server for firmware: one agent, no heap, and nothing that blocks.
+//!
+//! A [`Server`] holds the node and the [`Agent`]. Each [`Connection`] moves bytes between it and one
+//! `embedded-io` stream. With the `smoltcp` feature, `Listener` does that for several sockets.
+//!
+//! ```
+//! use a2a_mote_core::embedded::{Agent, Server, Settings, Turn};
+//! use a2a_mote_core::model::{Artifact, Card, Event, Input};
+//!
+//! struct Echo;
+//!
+//! impl Agent for Echo {
+//!     type Job = ();
+//!
+//!     fn start(&mut self, input: &Input<'_>, turn: &mut Turn<'_, '_>) -> Result<Option<()>, &'static str> {
+//!         turn.update(&Event::artifact(Artifact::new(input.message.parts)));
+//!         Ok(None)
+//!     }
+//! }
+//!
+//! static CARD: Card = Card::new("echo", "Answers with what it was sent");
+//! # let seed = [0; 16];
+//! let mut memory = [0; 16 * 1024];
+//! let server = Server::new(&mut memory, Settings::new(&CARD), Echo, seed)?;
+//! # Ok::<(), a2a_mote_core::node::TooSmall>(())
+//! ```
+
+mod agent;
+mod body;
+mod connection;
+#[cfg(feature = "smoltcp")]
+mod listener;
+mod request;
+mod response;
+mod server;
+mod settings;
+
+pub use agent::{Agent, Turn};
+pub use connection::{Connection, Flow};
+#[cfg(feature = "smoltcp")]
+pub use listener::Listener;
+pub use server::Server;
+pub use settings::Settings;

@@ -1,0 +1,119 @@
+//! A request's head, as HTTP sees it.
+
+use crate::model::{Error, ErrorKind};
+use crate::wire::Head;
+
+/// The longest request line and headers.
+pub(super) const MAX_HEAD: usize = 1024;
+const MAX_HEADERS: usize = 32;
+
+const MALFORMED: Error = Error::new(ErrorKind::BadHttp, "this is not a valid HTTP/1.1 request");
+
+/// How a body's end is known.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Length {
+    Exactly(usize),
+    Chunked,
+}
+
+/// What a response must know of the client.
+#[derive(Clone, Copy)]
+pub(super) struct Client {
+    pub(super) keeps_alive: bool,
+    /// HTTP/1.0 does not.
+    pub(super) reads_chunks: bool,
+    /// A `HEAD` request does not.
+    pub(super) wants_body: bool,
+}
+
+impl Client {
+    /// For a request that could not be read.
+    pub(super) const UNKNOWN: Self =
+        Self { keeps_alive: false, reads_chunks: false, wants_body: true };
+}
+
+pub(super) struct Request<'b> {
+    pub(super) head: Head<'b>,
+    pub(super) head_len: usize,
+    pub(super) host: &'b str,
+    pub(super) length: Length,
+    pub(super) expects_continue: bool,
+    pub(super) client: Client,
+}
+
+impl<'b> Request<'b> {
+    /// None until the whole head is in `bytes`.
+    pub(super) fn parse(bytes: &'b [u8]) -> Result<Option<Self>, Error> {
+        let mut headers = [httparse::EMPTY_HEADER; MAX_HEADERS];
+        let mut parsed = httparse::Request::new(&mut headers);
+        let too_large =
+            |message, limit| Err(Error::new(ErrorKind::TooLarge, message).with_number(limit));
+        let head_len = match parsed.parse(&bytes[..bytes.len().min(MAX_HEAD)]) {
+            Ok(httparse::Status::Complete(len)) => len,
+            Ok(httparse::Status::Partial) if bytes.len() < MAX_HEAD => return Ok(None),
+            Ok(httparse::Status::Partial) => {
+                return too_large("the headers are longer than the limit of {} bytes", MAX_HEAD);
+            }
+            Err(httparse::Error::TooManyHeaders) => {
+                return too_large("there are more than the limit of {} headers", MAX_HEADERS);
+            }
+            Err(_) => return Err(MALFORMED),
+        };
+        let (method, is_1_1) = (parsed.method.unwrap_or_default(), parsed.version == Some(1));
+        let mut request = Self {
+            head: Head::new(method, parsed.path.unwrap_or_default()),
+            head_len,
+            host: "",
+            length: Length::Exactly(0),
+            expects_continue: false,
+            client: Client {
+                keeps_alive: is_1_1,
+                reads_chunks: is_1_1,
+                wants_body: method != "HEAD",
+            },
+        };
+        let mut length = None;
+        for header in parsed.headers.iter() {
+            // Two lengths that differ are how one request is smuggled inside another.
+            if let Some(stated) = request.note(header.name, header.value)?
+                && length.replace(stated).is_some_and(|earlier| earlier != stated)
+            {
+                return Err(MALFORMED);
+            }
+        }
+        request.length = length.unwrap_or(request.length);
+        Ok(Some(request))
+    }
+
+    /// Returns the body's length, if this header states it.
+    fn note(&mut self, name: &str, value: &'b [u8]) -> Result<Option<Length>, Error> {
+        self.head.header(name, value);
+        let is = |wanted: &str| name.eq_ignore_ascii_case(wanted);
+        let says = |word: &[u8]| {
+            value
+                .split(|&byte| byte == b',')
+                .any(|item| item.trim_ascii().eq_ignore_ascii_case(word))
+        };
+        if is("content-length") {
+            let digit = |sum: usize, &digit: &u8| {
+                Some(
+                    sum.saturating_mul(10).saturating_add(char::from(digit).to_digit(10)? as usize),
+                )
+            };
+            let length = value.iter().try_fold(0, digit).filter(|_| !value.is_empty());
+            return length.map(|length| Some(Length::Exactly(length))).ok_or(MALFORMED);
+        } else if is("transfer-encoding") {
+            return value
+                .eq_ignore_ascii_case(b"chunked")
+                .then_some(Some(Length::Chunked))
+                .ok_or(MALFORMED);
+        } else if is("host") {
+            self.host = core::str::from_utf8(value).map_err(|_| MALFORMED)?;
+        } else if is("connection") {
+            self.client.keeps_alive &= !says(b"close");
+        } else if is("expect") {
+            self.expects_continue = self.client.reads_chunks && says(b"100-continue");
+        }
+        Ok(None)
+    }
+}
