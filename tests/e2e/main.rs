@@ -1,1 +1,13 @@
-//! x
+//! The real binary, through real sockets and processes.
+//!
+//! `MOTE_COMMAND` names another way to run it, such as an Arm build under an emulator.
+
+#![expect(clippy::unwrap_used, clippy::panic, reason = "a test fails by panicking")]
+
+mod config;
+mod embedding;
+mod exec;
+mod harness;
+mod limits;
+mod protocol;
+mod trust;

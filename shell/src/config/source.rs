@@ -44,7 +44,7 @@ impl<'a> Source<'a> {
     }
 }
 
-/// Reads a small UTF-8 file, less the byte order mark that some editors add.
+/// Reads a small UTF-8 file, less the byte order mark and carriage returns that some editors add.
 pub(crate) fn read_text(path: &Path) -> Result<String, String> {
     let mut bytes = Vec::new();
     let read = File::open(path).and_then(|file| file.take(MAX_FILE + 1).read_to_end(&mut bytes));
@@ -55,5 +55,5 @@ pub(crate) fn read_text(path: &Path) -> Result<String, String> {
     // UTF-16 without a mark passes for UTF-8, but for its zero bytes.
     let text = str::from_utf8(&bytes).ok().filter(|text| !text.contains('\0'));
     let text = text.ok_or_else(|| format!("{path} is not UTF-8 text; save it as UTF-8"))?;
-    Ok(text.strip_prefix('\u{feff}').unwrap_or(text).to_owned())
+    Ok(text.strip_prefix('\u{feff}').unwrap_or(text).replace("\r\n", "\n"))
 }

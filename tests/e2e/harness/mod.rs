@@ -1,0 +1,60 @@
+//! What the tests start and talk to.
+
+pub(crate) mod device;
+mod http;
+mod mote;
+
+use std::sync::atomic::{AtomicU32, Ordering};
+use std::time::{Duration, Instant};
+
+pub(crate) use http::{Endpoint, Request};
+pub(crate) use mote::{Folder, Mote};
+use serde_json::{Value as Json, json};
+
+/// No test waits longer for anything. It is generous because an emulator is slow.
+pub(crate) const PATIENCE: Duration = Duration::from_secs(60);
+
+pub(crate) fn eventually(what: &str, mut holds: impl FnMut() -> bool) {
+    let started = Instant::now();
+    while !holds() {
+        assert!(started.elapsed() < PATIENCE, "gave up waiting until {what}");
+        std::thread::sleep(Duration::from_millis(10));
+    }
+}
+
+/// Send parameters for a new message.
+pub(crate) fn parts(parts: Json) -> Json {
+    static SENT: AtomicU32 = AtomicU32::new(0);
+    let id = format!("m{}", SENT.fetch_add(1, Ordering::Relaxed));
+    json!({"message": {"messageId": id, "role": "ROLE_USER", "parts": parts}})
+}
+
+pub(crate) fn text(text: &str) -> Json {
+    parts(json!([{"text": text}]))
+}
+
+pub(crate) fn output(task: &Json) -> &str {
+    task["artifacts"][0]["parts"][0]["text"]
+        .as_str()
+        .unwrap_or_else(|| panic!("no output in {task}"))
+}
+
+pub(crate) fn state(task: &Json) -> &str {
+    task["status"]["state"]
+        .as_str()
+        .unwrap_or_else(|| panic!("no state in {task}"))
+        .trim_start_matches("TASK_STATE_")
+}
+
+/// What the agent said with its status.
+pub(crate) fn said(task: &Json) -> &str {
+    task["status"]["message"]["parts"][0]["text"]
+        .as_str()
+        .unwrap_or_else(|| panic!("nothing said in {task}"))
+}
+
+#[track_caller]
+pub(crate) fn assert_has(whole: impl ToString, part: &str) {
+    let whole = whole.to_string();
+    assert!(whole.contains(part), "{part:?} is not in {whole:?}");
+}
