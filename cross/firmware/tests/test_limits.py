@@ -1,0 +1,134 @@
+"""Requests at the device's limits, and past them."""
+
+import json
+from contextlib import closing
+from itertools import islice
+
+from caller import (
+    MAX_BODY,
+    SOCKET_BUFFER,
+    SOCKETS,
+    Caller,
+    callers,
+    connect,
+    message,
+    reading,
+    readings,
+    reason,
+    report,
+    rpc,
+    state,
+    switch,
+    watch,
+)
+from emulator import Board
+
+MAX_NESTING = 64
+MAX_TYPED_NESTING = 8
+MAX_WATCHES = 4
+TASKS = 10_000
+READINGS = 5_000
+TASK_NOT_FOUND = -32001
+
+
+def nested(depth: int) -> object:
+    return json.loads('{"a":' * depth + "0" + "}" * depth)
+
+
+def request_of(length: int) -> bytes:
+    def padded(padding: int) -> bytes:
+        return rpc("SendMessage", message=message({"text": "x" * padding}))
+
+    return padded(length - len(padded(0)))
+
+
+def test_every_socket_at_once(board: Board) -> None:
+    with callers(board, SOCKETS - 1) as watchers:
+        streams = [watcher.stream(watch(20)) for watcher in watchers]
+        with closing(connect(board)) as commander:
+            for on in (True, False):
+                commander.send(switch(on))
+                for stream in streams:
+                    assert any(each["led"] is on for each in islice(readings(stream), READINGS))
+
+
+def test_the_largest_request_comes_back_whole(caller: Caller) -> None:
+    request = request_of(MAX_BODY)
+    reply = caller.post(request).read()
+    assert len(reply) > 2 * SOCKET_BUFFER
+    [kept] = json.loads(reply)["result"]["task"]["history"]
+    assert kept["parts"] == json.loads(request)["params"]["message"]["parts"]
+
+
+def test_a_reply_larger_than_all_of_a_connections_memory(caller: Caller) -> None:
+    sent = [caller.send(message({"text": letter * 1500})) for letter in "abcde"]
+    listed = caller.call("ListTasks", pageSize=len(sent), includeArtifacts=True)["tasks"]
+    assert listed == sent[::-1]
+
+
+def test_a_larger_request_gets_413_and_the_device_goes_on(board: Board) -> None:
+    barely, far = request_of(MAX_BODY + 1), request_of(16 * MAX_BODY)
+    # An iterator is sent in chunks, with no length ahead of it.
+    for body in (barely, far, iter([barely[:1000], barely[1000:]])):
+        with closing(connect(board)) as caller, caller.post(body) as response:
+            assert response.status == 413
+            assert str(MAX_BODY) in json.load(response)["error"]["message"]
+        with closing(connect(board)) as caller:
+            assert state(caller.send(report())) == "COMPLETED"
+
+
+def test_nested_metadata(caller: Caller) -> None:
+    # The envelope, its params and the message are three levels.
+    deepest = nested(MAX_NESTING - 3)
+    task = caller.send(report() | {"metadata": deepest})
+    assert task["history"][0]["metadata"] == deepest
+    for deeper in ({"a": deepest}, nested(250)):
+        refusal = caller.reply("SendMessage", message=report() | {"metadata": deeper})
+        assert "nest" in refusal["error"]["message"]
+    assert "nest" in json.load(caller.post(b"[" * MAX_BODY))["error"]["message"]
+
+
+def test_nested_typed_data(caller: Caller, board: Board) -> None:
+    # serde skips an unknown field by recursion. The command itself is two levels.
+    assert state(caller.send(switch(True, unknown=nested(MAX_TYPED_NESTING - 2)))) == "COMPLETED"
+    for depth in (MAX_TYPED_NESTING - 1, MAX_NESTING - 7):
+        assert "nested" in reason(caller.send(switch(False, unknown=nested(depth))))
+    assert board.led()
+
+
+def test_a_bad_command_fails_with_a_reason(caller: Caller) -> None:
+    assert "wrong type" in reason(caller.send(switch("yes")))
+    assert "at least 1" in reason(caller.send(watch(0)))
+
+
+def test_watches_leave_room_for_commands(caller: Caller) -> None:
+    watches = [caller.send(watch(100), returnImmediately=True) for _ in range(MAX_WATCHES)]
+    assert "too many" in reason(caller.send(watch(100)))
+    assert state(caller.send(report())) == "COMPLETED"
+    caller.call("CancelTask", id=watches[0]["id"])
+    assert next(readings(caller.stream(watch(100))))["uptimeMs"] > 0
+
+
+def test_thousands_of_readings_do_not_fill_the_store(board: Board, caller: Caller) -> None:
+    earlier = caller.send(report())
+    events = caller.stream(watch(1))
+    task = next(events)["task"]
+    times = [each["uptimeMs"] for each in islice(readings(events), READINGS)]
+    assert len(times) == READINGS
+    assert times == sorted(set(times))
+    with closing(connect(board)) as other:
+        assert state(other.call("GetTask", id=task["id"])) == "WORKING"
+        # A store that had filled would have evicted it.
+        assert other.call("GetTask", id=earlier["id"]) == earlier
+
+
+def test_ten_thousand_tasks(caller: Caller) -> None:
+    ids = []
+    for number in range(TASKS):
+        on = number % 2 == 0
+        task = caller.send(switch(on))
+        assert (state(task), reading(task)["led"]) == ("COMPLETED", on)
+        ids.append(task["id"])
+    assert len(set(ids)) == TASKS
+    assert caller.reply("GetTask", id=ids[0])["error"]["code"] == TASK_NOT_FOUND
+    assert state(caller.call("GetTask", id=ids[-1])) == "COMPLETED"
