@@ -7,11 +7,15 @@
 //! ```no_run
 #![doc = include_str!("../examples/shout.rs")]
 //! ```
+//!
+//! To call another agent, use a [`Client`].
 
 mod agents;
 mod cli;
+mod client;
 mod config;
 mod hub;
+mod net;
 mod printable;
 mod server;
 
@@ -21,9 +25,11 @@ pub use a2a_mote_core::model::{
     TaskState,
 };
 pub use a2a_mote_core::node::{AgentLimits, Stopped};
+pub use a2a_mote_core::wire::client::{ListOptions, Page, RemoteCard, SendOptions};
 pub use agents::{Agent, Outcome};
 #[doc(hidden)]
 pub use cli::main;
+pub use client::{Answer, CallError, Client};
 pub use config::{Config, SetupError};
 pub use hub::{Input, Turn};
 pub use server::{Builder, Server};

@@ -76,7 +76,9 @@ fn output_streams_as_it_comes_with_keep_alives_between() {
     stream.until(r#""text":"one ""#);
     stream.until(": keep-alive");
     std::fs::write(mote.folder.path("go"), "").unwrap();
-    assert_has(stream.until("TASK_STATE_COMPLETED"), r#"{"text":"é"}]},"append":true"#);
+    let rest = stream.until("TASK_STATE_COMPLETED");
+    assert_has(&rest, r#"{"text":"é"}]},"append":true"#);
+    assert_has(&rest, r#""lastChunk":true"#);
     assert_eq!(output(&mote.send(&params)), "one é");
 }
 
@@ -220,4 +222,17 @@ fn a_bad_line_fails_the_task_and_is_named() {
         said(&scripted("echo '{}'").send(&text(""))),
         "one of task, message, statusUpdate and artifactUpdate",
     );
+}
+
+#[test]
+fn a_command_that_closes_stdout_still_gets_all_its_input() {
+    let (mote, long) = (Mote::exec("exec cat > saved"), "x".repeat(1_000_000));
+    assert_eq!(state(&mote.send(&text(&long))), "COMPLETED");
+    assert_eq!(mote.folder.read("saved").len(), long.len());
+}
+
+#[test]
+fn a_background_writer_does_not_keep_the_task_working() {
+    let task = Mote::exec("while sleep 0.2; do echo .; done & echo ok").send(&text(""));
+    assert_eq!((state(&task), output(&task).lines().next()), ("COMPLETED", Some("ok")));
 }

@@ -74,6 +74,8 @@ enum State {
 /// What one step came to.
 enum Step {
     Again,
+    /// Look at what has been received, before reading more.
+    Examine,
     Stop(Flow),
 }
 
@@ -102,8 +104,12 @@ impl<'m> Connection<'m> {
         S: Read + ReadReady + Write + WriteReady,
     {
         for _ in 0..STEPS_PER_POLL {
-            match self.step(server, stream, now).unwrap_or(Step::Stop(Flow::Abort)) {
-                Step::Again => {}
+            let mut step = self.step(server, stream, now).unwrap_or(Step::Stop(Flow::Abort));
+            while matches!(step, Step::Examine) {
+                step = self.examine(server, now);
+            }
+            match step {
+                Step::Again | Step::Examine => {}
                 Step::Stop(Flow::Open) => break,
                 Step::Stop(ended) => {
                     self.reset(server);
@@ -188,7 +194,7 @@ impl<'m> Connection<'m> {
                 }
                 let len = stream.read(&mut self.buffer[self.filled..])?;
                 self.filled += len;
-                Ok(if len == 0 { Step::Stop(Flow::Close) } else { self.examine(server, now) })
+                Ok(if len == 0 { Step::Stop(Flow::Close) } else { Step::Examine })
             }
         }
     }
@@ -228,7 +234,7 @@ impl<'m> Connection<'m> {
                     b""
                 };
                 self.state = State::Body { body: Body::new(length), head_len, owed };
-                return self.examine(server, now);
+                return Step::Examine;
             }
             (Ok(Route::Card(_, version)), _) => {
                 (Source::card(server, &request.head, request.host, version, false), None)
@@ -303,7 +309,7 @@ impl<'m> Connection<'m> {
             };
             self.buffer.copy_within(next_request.., 0);
             self.enter(server, next);
-            return Ok(if self.filled > 0 { self.examine(server, now) } else { Step::Again });
+            return Ok(if self.filled > 0 { Step::Examine } else { Step::Again });
         }
         let (ready, progress) = response.next(
             server,

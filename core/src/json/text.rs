@@ -56,6 +56,19 @@ impl<'a> Text<'a> {
         core::iter::from_fn(move || self.pop())
     }
 
+    /// Shows it as a JSON string, with its quotes.
+    pub fn quoted(self) -> impl fmt::Display + 'a {
+        fmt::from_fn(move |f| {
+            let mut written = f.write_str("\"");
+            // Escaping splits the text only at ASCII characters.
+            self.write(&mut |bytes| {
+                written = written
+                    .and_then(|()| f.write_str(str::from_utf8(bytes).map_err(|_| fmt::Error)?))
+            });
+            written.and_then(|()| f.write_str("\""))
+        })
+    }
+
     /// The text as it is held, escapes and all.
     pub(crate) const fn source(self) -> &'a str {
         self.source

@@ -32,6 +32,9 @@ impl core::error::Error for TypedError {}
 impl<'a> Value<'a> {
     /// Reads a `T`, from data nested at most 8 deep.
     ///
+    /// An integer field refuses `50.0`, which is how protobuf clients send 50; read such a number
+    /// with [`as_i64`](Self::as_i64).
+    ///
     /// A string with escapes needs an owned field, such as a `heapless::String`, and may have 128
     /// bytes and no surrogate pair. Read any other with [`as_text`](Self::as_text).
     pub fn deserialize<T: Deserialize<'a>>(self) -> Result<T, TypedError> {

@@ -85,7 +85,8 @@ impl<'a> Value<'a> {
         self == Self::NULL
     }
 
-    pub(crate) fn is_object(self) -> bool {
+    /// Whether it is an object.
+    pub fn is_object(self) -> bool {
         self.0.starts_with('{')
     }
 
@@ -99,7 +100,7 @@ impl<'a> Value<'a> {
     }
 
     /// Writes the value without white space between tokens, so on one line.
-    pub(crate) fn write(self, out: Out<'_>) {
+    pub fn write(self, out: Out<'_>) {
         write_compact(self.0.as_bytes(), out);
     }
 

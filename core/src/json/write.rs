@@ -2,8 +2,8 @@
 
 use core::fmt;
 
-use super::Text;
 use super::text::escape;
+use super::{Text, Value};
 
 /// Receives output a slice at a time, such as `&mut |bytes| vec.extend_from_slice(bytes)`.
 pub type Out<'a> = &'a mut dyn FnMut(&[u8]);
@@ -161,6 +161,10 @@ impl<'a> Writer<'a> {
 
     pub(crate) fn boolean(&mut self, flag: bool) {
         self.value(&mut |out| out(if flag { b"true" } else { b"false" }));
+    }
+
+    pub(crate) fn json(&mut self, value: Value<'_>) {
+        self.value(&mut |out| value.write(out));
     }
 
     fn separate(&mut self) {

@@ -43,6 +43,7 @@ pub(crate) enum Field {
     LastChunk,
     Final,
     NotFinal,
+    HookWithoutId,
 
     // From here on, each field has a body.
     MessageId,
@@ -78,6 +79,13 @@ pub(crate) enum Field {
     Filename,
     FileMediaType,
     FileName,
+    /// Opens a webhook, with its id.
+    HookId,
+    HookUrl,
+    HookToken,
+    /// Opens a webhook's authentication.
+    HookScheme,
+    HookCredentials,
 }
 
 impl Field {

@@ -25,6 +25,10 @@ impl Id {
     }
 
     pub(crate) fn fits(text: Text<'_>) -> bool {
+        // No character's canonical spelling is more than six times as long as another of its.
+        if text.source().len() <= MAX_ID / 6 {
+            return true;
+        }
         let mut len = 0;
         text.write_canonical(&mut |bytes| len += bytes.len());
         len <= MAX_ID
@@ -53,5 +57,11 @@ impl TaskId {
 
     pub(crate) fn spell(self, buffer: &mut [u8; Self::LEN]) -> Text<'_> {
         Text::escaped(uuid::Uuid::from_bytes(self.0).hyphenated().encode_lower(buffer))
+    }
+}
+
+impl core::fmt::Display for TaskId {
+    fn fmt(&self, f: &mut core::fmt::Formatter<'_>) -> core::fmt::Result {
+        self.spell(&mut [0; _]).fmt(f)
     }
 }

@@ -15,6 +15,7 @@ mod part;
 mod raw;
 mod task;
 mod timestamp;
+mod webhook;
 
 pub use card::{Card, Provider, Skill};
 pub use error::{Error, ErrorKind};
@@ -29,3 +30,4 @@ pub use part::{Content, ContentReader, Part};
 pub use raw::Raw;
 pub use task::{ArtifactUpdate, Event, Status, StatusUpdate, Task, TaskState};
 pub(crate) use timestamp::Timestamp;
+pub use webhook::Webhook;

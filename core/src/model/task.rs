@@ -133,6 +133,16 @@ impl<'a> Event<'a> {
         Self::Status(StatusUpdate { task_id: None, context_id: None, status, metadata: None })
     }
 
+    /// The ids of its task and its context, where it has them.
+    pub const fn ids(&self) -> (Option<Text<'a>>, Option<Text<'a>>) {
+        match self {
+            Self::Task(task) => (Some(task.id), task.context_id),
+            Self::Message(message) => (None, message.context_id),
+            Self::Status(StatusUpdate { task_id, context_id, .. })
+            | Self::Artifact(ArtifactUpdate { task_id, context_id, .. }) => (*task_id, *context_id),
+        }
+    }
+
     /// Sets a whole artifact.
     pub const fn artifact(artifact: Artifact<'a>) -> Self {
         Self::Artifact(ArtifactUpdate::new(artifact, false))

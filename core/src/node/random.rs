@@ -29,6 +29,7 @@ impl Random {
         let emit: Emit<'_> = &mut |field, body| {
             // No UTF-8 holds 0xff, so a body cannot pass for the start of a field.
             hasher.write_u16(u16::from_ne_bytes([0xff, field as u8]));
+            let body = if let Body::Text(text) = body { Body::Id(text) } else { body };
             body.write(&mut |bytes| hasher.write(bytes));
         };
         let ids = [

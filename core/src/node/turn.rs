@@ -19,6 +19,7 @@ pub struct Turn {
     /// Tells this turn from a later one of the same task.
     input: Pos,
     scope: Scope,
+    continuation: bool,
 }
 
 impl Turn {
@@ -30,6 +31,11 @@ impl Turn {
     /// Who sent the message.
     pub const fn caller(&self) -> CallerId {
         self.scope.caller
+    }
+
+    /// Whether the task has had a turn before this one.
+    pub const fn is_continuation(&self) -> bool {
+        self.continuation
     }
 
     /// What [`Node::poll_changed`] gives when the turn may have been stopped.
@@ -55,7 +61,12 @@ impl<M: Memory> Node<M> {
     pub fn poll_turn(&mut self, now: Now) -> Option<Turn> {
         let index = self.store.agents().find_map(|agent| self.next_in_queue(agent))?;
         let slot = self.store.slot(index);
-        let turn = Turn { key: self.store.key(index), input: slot.input, scope: slot.scope() };
+        let turn = Turn {
+            key: self.store.key(index),
+            input: slot.input,
+            scope: slot.scope(),
+            continuation: slot.input != slot.first_message,
+        };
         let agent = self.agent_mut(turn.agent());
         agent.queued -= 1;
         agent.active += 1;

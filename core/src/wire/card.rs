@@ -3,11 +3,10 @@
 use core::fmt::Write;
 use core::hash::Hasher;
 
+use super::client::Binding;
 use super::{Version, Versions};
 use crate::json::{Out, Text, Writer};
 use crate::model::{Card, Skill};
-
-const BINDINGS: [&str; 2] = ["JSONRPC", "HTTP+JSON"];
 
 /// A card, with what the node adds: where the agent is, and how to call it.
 #[derive(Clone, Copy, Debug)]
@@ -69,10 +68,12 @@ impl<'a> Listing<'a> {
 
     fn interfaces(&self, legacy: bool, json: &mut Writer<'_>) {
         json.key("supportedInterfaces").array(|list| {
-            for (version, binding) in self.versions.iter().flat_map(|v| BINDINGS.map(|b| (v, b))) {
+            for (version, binding) in
+                self.versions.iter().flat_map(|v| Binding::ALL.map(|b| (v, b)))
+            {
                 list.object(|json| {
                     self.endpoint(json);
-                    json.member("protocolBinding", binding);
+                    json.member("protocolBinding", binding.as_str());
                     json.member("protocolVersion", version.as_str());
                 });
             }
@@ -80,12 +81,12 @@ impl<'a> Listing<'a> {
         if legacy {
             json.member("protocolVersion", "0.3.0");
             self.endpoint(json);
-            json.member("preferredTransport", BINDINGS[0]);
+            json.member("preferredTransport", Binding::JsonRpc.as_str());
             json.key("additionalInterfaces").array(|list| {
-                for binding in BINDINGS {
+                for binding in Binding::ALL {
                     list.object(|json| {
                         self.endpoint(json);
-                        json.member("transport", binding);
+                        json.member("transport", binding.as_str());
                     });
                 }
             });

@@ -1,8 +1,13 @@
 //! How each of the three JSON shapes spells the neutral fields.
 
+use core::fmt;
+use core::str::FromStr;
+
 use super::Version;
 use crate::json::{Out, Text};
-use crate::model::{Body, Field, TaskState};
+use crate::model::{Body, Error, Field, TaskState};
+
+const STATE_PREFIX: &str = "TASK_STATE_";
 
 /// A JSON shape. Version 1.0 has one; 0.3 has one for each binding.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -89,6 +94,14 @@ impl Dialect {
             (F::ArtifactId, _) => (r#"{"artifactId":""#, QUOTE),
             (F::Description, _) => (r#","description":""#, QUOTE),
 
+            (F::HookId, _) => (r#"{"id":""#, r#"","#),
+            (F::HookWithoutId, _) => ("{", ""),
+            (F::HookUrl, _) => (r#""url":""#, QUOTE),
+            (F::HookToken, _) => (r#","token":""#, QUOTE),
+            (F::HookScheme, V1) => (r#","authentication":{"scheme":""#, QUOTE),
+            (F::HookScheme, _) => (r#","authentication":{"schemes":[""#, r#""]"#),
+            (F::HookCredentials, _) => (r#","credentials":""#, QUOTE),
+
             (F::Task, Rpc03) => (r#"{"kind":"task","id":""#, QUOTE),
             (F::Task, _) => (r#"{"id":""#, QUOTE),
             (F::Status, _) => (r#","status":{"state":""#, QUOTE),
@@ -152,5 +165,28 @@ impl Dialect {
             [Self::V1, Self::Rpc03, Self::Rest03].iter().any(|d| name == d.state_name(state))
         };
         (0..).map_while(TaskState::from_number).find(|&state| named(state))
+    }
+}
+
+/// As 1.0 spells it, less the prefix: `INPUT_REQUIRED`.
+impl fmt::Display for TaskState {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(Dialect::V1.state_name(*self).trim_start_matches(STATE_PREFIX))
+    }
+}
+
+/// In any version's spelling and any case, with or without the prefix.
+impl FromStr for TaskState {
+    type Err = Error;
+
+    fn from_str(name: &str) -> Result<Self, Error> {
+        let is_it = |state: &Self| {
+            let proto = Dialect::V1.state_name(*state);
+            let names =
+                [proto, proto.trim_start_matches(STATE_PREFIX), Dialect::Rpc03.state_name(*state)];
+            names.iter().any(|known| known.eq_ignore_ascii_case(name))
+        };
+        let state = (0..).map_while(Self::from_number).find(is_it);
+        state.ok_or(Error::invalid("", "expected a task state, such as working or input-required"))
     }
 }

@@ -18,7 +18,7 @@ pub(crate) enum Method {
     ExtendedCard,
 }
 
-/// JSON-RPC names in 1.0 and 0.3. Version 0.3 names `tasks/list` but defines it only for REST.
+/// JSON-RPC names in 1.0 and 0.3, in the order above. Version 0.3 names `tasks/list` but defines it only for REST.
 const RPC_NAMES: [(Method, &str, &str); 11] = [
     (Method::Send, "SendMessage", "message/send"),
     (Method::Stream, "SendStreamingMessage", "message/stream"),
@@ -39,6 +39,11 @@ const MAX_NAME: usize = 48;
 impl Method {
     pub(super) const fn streams(self) -> bool {
         matches!(self, Self::Stream | Self::Subscribe)
+    }
+
+    pub(super) fn rpc_name(self, version: Version) -> &'static str {
+        let (_, new, old) = RPC_NAMES[self as usize];
+        if version == Version::V1_0 { new } else { old }
     }
 
     /// The method with this JSON-RPC name, and the version that the name belongs to.

@@ -5,6 +5,7 @@
 
 mod call;
 mod card;
+pub mod client;
 mod dialect;
 mod framing;
 mod head;

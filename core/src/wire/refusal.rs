@@ -24,6 +24,24 @@ pub(super) struct Codes {
     transport: bool,
 }
 
+/// The kinds that have a JSON-RPC code of their own.
+pub(super) const A2A_KINDS: [ErrorKind; 14] = [
+    ErrorKind::Parse,
+    ErrorKind::InvalidRequest,
+    ErrorKind::MethodNotFound,
+    ErrorKind::InvalidParams,
+    ErrorKind::Internal,
+    ErrorKind::TaskNotFound,
+    ErrorKind::TaskNotCancelable,
+    ErrorKind::PushNotSupported,
+    ErrorKind::UnsupportedOperation,
+    ErrorKind::ContentTypeNotSupported,
+    ErrorKind::InvalidAgentResponse,
+    ErrorKind::ExtendedCardNotConfigured,
+    ErrorKind::ExtensionRequired,
+    ErrorKind::VersionNotSupported,
+];
+
 pub(super) const fn codes(kind: ErrorKind) -> Codes {
     use ErrorKind as K;
     const ARGUMENT: &str = "INVALID_ARGUMENT";

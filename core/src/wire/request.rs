@@ -25,6 +25,11 @@ impl<'a> Request<'a> {
         }
     }
 
+    /// The id of the task, if this cancels one.
+    pub fn cancels(&self) -> Option<impl core::fmt::Display + use<>> {
+        if let Operation::Cancel(id) = self.operation { Some(id) } else { None }
+    }
+
     /// Answers with `error`, in the request's own version and binding.
     pub fn refuse(&self, error: Error) -> Refusal {
         Refusal::new(self.framing.clone(), error)

@@ -26,6 +26,13 @@ impl Version {
         }
     }
 
+    pub(super) const fn extensions_header(self) -> &'static str {
+        match self {
+            Self::V0_3 => "x-a2a-extensions",
+            Self::V1_0 => "a2a-extensions",
+        }
+    }
+
     const fn bit(self) -> u8 {
         1 << self as u8
     }

@@ -2,6 +2,7 @@
 
 mod echo;
 mod exec;
+mod remote;
 
 use std::sync::Arc;
 
@@ -9,6 +10,7 @@ use a2a_mote_core::model::{Error, Message};
 
 use crate::config::AgentKind;
 use crate::hub::{Runner, Turn};
+use crate::net::Connector;
 
 /// How a turn ended. The caller is shown an error's text, as the reason that the task failed.
 pub type Outcome = Result<(), Box<dyn std::error::Error + Send + Sync>>;
@@ -28,11 +30,17 @@ pub trait Agent: Send + Sync + 'static {
         let _ = message;
         Ok(())
     }
+
+    /// Hears that a caller has cancelled a task. One that was waiting for input has no turn to stop.
+    fn canceled(&self, task_id: &str) {
+        let _ = task_id;
+    }
 }
 
-pub(crate) fn build(kind: AgentKind) -> Arc<dyn Runner> {
+pub(crate) fn build(kind: AgentKind, outbound: &Arc<Connector>) -> Arc<dyn Runner> {
     match kind {
         AgentKind::Echo => Arc::new(echo::Echo),
         AgentKind::Exec(exec) => Arc::new(exec),
+        AgentKind::Remote(peer) => Arc::new(remote::Remote::new(peer, outbound)),
     }
 }

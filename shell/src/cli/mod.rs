@@ -1,25 +1,51 @@
-//! The `mote` command line.
+//! The `mote` command line. The client commands follow a2a-cli's specification.
 
+mod card;
+mod download;
+mod failure;
+mod output;
+mod parts;
+mod progress;
+mod send;
 mod serve;
+mod target;
+mod task;
 
 use std::io::Write;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{ArgMatches, CommandFactory, FromArgMatches, Parser, Subcommand};
 
+use crate::client::{CallError, Cause};
 use crate::config::{Config, SetupError};
+use crate::net::Allowed;
 
 /// The config that is read when none is named, if it exists.
 const DEFAULT_CONFIG: &str = "mote.toml";
 
+/// The threads that may wait on DNS at once.
+const BLOCKING_THREADS: usize = 4;
+
 /// An A2A (Agent2Agent) node for small machines
 #[derive(Parser)]
-#[command(name = "mote", version)]
+#[command(name = "mote", version, disable_version_flag = true)]
 struct Cli {
     /// The config file [default: ./mote.toml, if it exists]
     #[arg(long, global = true, value_name = "FILE", env = "MOTE_CONFIG")]
     config: Option<PathBuf>,
+
+    /// Allow an address that was learnt from someone else (repeatable)
+    #[arg(long, global = true, value_name = "HOST:PORT|CIDR")]
+    allow: Vec<Allowed>,
+
+    /// Log requests, retries and negotiation to stderr
+    #[arg(long, global = true)]
+    debug: bool,
+
+    /// Print the version
+    #[arg(short = 'v', short_alias = 'V', long, action = clap::ArgAction::Version)]
+    version: (),
 
     #[command(subcommand)]
     command: Command,
@@ -29,33 +55,93 @@ struct Cli {
 enum Command {
     /// Serve agents over A2A 0.3 and 1.0
     Serve(serve::Args),
+    /// Send a message to an agent, and wait for the answer
+    Send(send::Args),
+    /// Read an agent's card
+    Card(card::Args),
+    /// Work with an agent's tasks
+    Task(task::Args),
+    /// Print a completion script for a shell
+    #[cfg(feature = "completion")]
+    Completion { shell: clap_complete::Shell },
 }
 
 /// The whole of the `mote` binary. It is not part of the library's interface.
 pub fn main() -> ExitCode {
-    let cli = Cli::parse();
-    env_logger::Builder::from_env(env_logger::Env::new().filter_or("MOTE_LOG", "info"))
+    let parsed = Cli::command()
+        .try_get_matches()
+        .and_then(|matches| Ok((Cli::from_arg_matches(&matches)?, matches)));
+    let (cli, matches) = match parsed {
+        Ok(parsed) => parsed,
+        Err(error) => return failure::usage(&error),
+    };
+    let level = if cli.debug { "a2a_mote=debug" } else { "a2a_mote=info" };
+    env_logger::Builder::from_env(env_logger::Env::new().filter_or("MOTE_LOG", level))
         .format(|out, record| {
             writeln!(out, "{}: {}", record.level().as_str().to_lowercase(), record.args())
         })
         .init();
-    let run = async {
-        match cli.command {
-            Command::Serve(args) => serve::run(args, cli.config).await,
-        }
-    };
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
-    let runtime = runtime.map_err(|error| SetupError(format!("cannot start the runtime: {error}")));
-    match runtime.and_then(|runtime| runtime.block_on(run)) {
-        Ok(()) => ExitCode::SUCCESS,
-        Err(error) => {
-            let _ = writeln!(std::io::stderr(), "error: {error}");
-            ExitCode::from(2)
+    let json = cli.command.target().is_some_and(target::Target::is_json);
+    let runtime = tokio::runtime::Builder::new_current_thread()
+        .enable_all()
+        .max_blocking_threads(BLOCKING_THREADS)
+        .build();
+    let outcome = runtime.map_err(CallError::from).and_then(|runtime| {
+        let outcome = runtime.block_on(run(cli, &matches));
+        // A lookup that hangs must not keep the process alive.
+        runtime.shutdown_background();
+        outcome
+    });
+    outcome.map_or_else(|error| failure::report(&error, json), |()| ExitCode::SUCCESS)
+}
+
+impl Command {
+    fn target(&self) -> Option<&target::Target> {
+        match self {
+            Self::Send(args) => Some(&args.target),
+            Self::Card(args) => Some(&args.target),
+            Self::Task(args) => Some(&args.target),
+            _ => None,
         }
     }
 }
 
-fn load_config(named: Option<PathBuf>) -> Result<Config, SetupError> {
-    let path = named.or_else(|| Some(PathBuf::from(DEFAULT_CONFIG)).filter(|path| path.exists()));
-    path.map_or_else(|| Ok(Config::default()), Config::load)
+async fn run(cli: Cli, matches: &ArgMatches) -> Result<(), CallError> {
+    let load = || {
+        let path =
+            cli.config.or_else(|| Some(PathBuf::from(DEFAULT_CONFIG)).filter(|path| path.exists()));
+        Config::load_with(path.as_deref(), cli.allow)
+    };
+    let timeout = cli.command.target().and_then(|target| target.timeout);
+    let work = async {
+        match cli.command {
+            Command::Serve(args) => Ok(serve::run(args, load()?).await?),
+            Command::Send(args) => {
+                send::run(args, matches.subcommand().map_or(matches, |(_, own)| own), &load()?)
+                    .await
+            }
+            Command::Card(args) => card::run(args, &load()?).await,
+            Command::Task(args) => task::run(args, &load()?).await,
+            #[cfg(feature = "completion")]
+            Command::Completion { shell } => {
+                let mut script = Vec::new();
+                clap_complete::generate(shell, &mut Cli::command(), "mote", &mut script);
+                Ok(std::io::stdout().write_all(&script)?)
+            }
+        }
+    };
+    let Some(timeout) = timeout else { return work.await };
+    let late = || {
+        CallError::new(
+            Cause::Timeout,
+            format_args!("gave up after --timeout {}", humantime::format_duration(timeout)),
+        )
+    };
+    tokio::time::timeout(timeout, work).await.map_err(|_| late())?
+}
+
+impl From<SetupError> for CallError {
+    fn from(error: SetupError) -> Self {
+        Self::new(Cause::Usage, error)
+    }
 }

@@ -1,11 +1,10 @@
 //! `mote serve`
 
 use std::io::Write;
-use std::path::PathBuf;
 
 use tokio::signal::unix::{SignalKind, signal};
 
-use crate::config::SetupError;
+use crate::config::{Config, SetupError};
 use crate::server::Server;
 
 #[derive(clap::Args)]
@@ -27,8 +26,7 @@ pub(super) struct Args {
     allow_anonymous: bool,
 }
 
-pub(super) async fn run(args: Args, config: Option<PathBuf>) -> Result<(), SetupError> {
-    let mut config = super::load_config(config)?;
+pub(super) async fn run(args: Args, mut config: Config) -> Result<(), SetupError> {
     if args.echo || args.exec.is_some() {
         config.add_root_agent(args.exec)?;
     }
@@ -39,6 +37,9 @@ pub(super) async fn run(args: Args, config: Option<PathBuf>) -> Result<(), Setup
         |kind| signal(kind).map_err(|error| SetupError(format!("cannot catch signals: {error}")));
     let (mut terminate, mut interrupt) =
         (catch(SignalKind::terminate())?, catch(SignalKind::interrupt())?);
+    // Left to its default, a hang-up would end mote and leave its children running.
+    let _hangup = catch(SignalKind::hangup())?;
+    let mut quit = catch(SignalKind::quit())?;
     let server = Server::builder(config).bind().await?;
     // Nobody need be reading.
     let _ = writeln!(std::io::stdout(), "{server}");
@@ -47,6 +48,7 @@ pub(super) async fn run(args: Args, config: Option<PathBuf>) -> Result<(), Setup
             tokio::select! {
                 _ = terminate.recv() => {}
                 _ = interrupt.recv() => {}
+                _ = quit.recv() => {}
             }
         })
         .await;

@@ -8,13 +8,13 @@ use a2a_mote_core::model::Card;
 use a2a_mote_core::node::AgentLimits;
 use serde::Deserialize;
 
-use super::check_name;
 use super::profile::{Profile, ProviderTable, SkillTable};
 use super::units::Span;
+use super::{Config, Peer, check_name};
 
 /// Children take memory that the ceiling does not cover, so few run at once unless asked.
 const EXEC_CONCURRENCY: u32 = 4;
-const ECHO_CONCURRENCY: u32 = 8;
+const CONCURRENCY: u32 = 8;
 
 /// Keys that a host of mote may leave in its environment.
 const HOST_KEYS: [&str; 5] = [
@@ -34,6 +34,7 @@ pub(crate) struct AgentConfig {
 pub(crate) enum AgentKind {
     Echo,
     Exec(Exec),
+    Remote(Box<Peer>),
 }
 
 pub(crate) struct Exec {
@@ -60,6 +61,7 @@ pub(crate) enum Io {
 pub(super) struct Table {
     exec: Option<String>,
     echo: bool,
+    remote: Option<String>,
 
     io: Option<Io>,
     output: Option<String>,
@@ -91,10 +93,10 @@ impl Table {
         mut self,
         name: &str,
         folder: &Path,
-        secret_env: &[String],
+        config: &Config,
     ) -> Result<AgentConfig, String> {
         check_name(name)?;
-        let checked = self.kind(name, folder, secret_env).and_then(|kind| {
+        let checked = self.kind(name, folder, config).and_then(|kind| {
             let limits = self.limits(&kind)?;
             Ok(AgentConfig { profile: self.profile(name, &kind)?, limits, kind })
         });
@@ -105,19 +107,25 @@ impl Table {
         &mut self,
         name: &str,
         folder: &Path,
-        secret_env: &[String],
+        config: &Config,
     ) -> Result<AgentKind, &'static str> {
         let exec_keys = self.io.is_some()
             || self.output.is_some()
             || !self.env.is_empty()
             || !self.pass_env.is_empty();
-        match (self.exec.take(), self.echo) {
-            (Some(command), false) => {
-                self.exec(name, command, folder, secret_env).map(AgentKind::Exec)
+        match (self.exec.take(), self.echo, &self.remote) {
+            (Some(command), false, None) => {
+                self.exec(name, command, folder, config).map(AgentKind::Exec)
             }
-            (None, true) if exec_keys => Err("`io`, `output`, `env` and `pass_env` go with `exec`"),
-            (None, true) => Ok(AgentKind::Echo),
-            _ => Err("set exactly one of `exec` and `echo`"),
+            (None, true, None) | (None, false, Some(_)) if exec_keys => {
+                Err("`io`, `output`, `env` and `pass_env` go with `exec`")
+            }
+            (None, true, None) => Ok(AgentKind::Echo),
+            (None, false, Some(peer)) => {
+                let peer = config.peers.get(peer).ok_or("`remote` must name one of the [peers]")?;
+                Ok(AgentKind::Remote(Box::new(peer.clone())))
+            }
+            _ => Err("set exactly one of `exec`, `echo` and `remote`"),
         }
     }
 
@@ -126,7 +134,7 @@ impl Table {
         name: &str,
         command: String,
         folder: &Path,
-        secret_env: &[String],
+        config: &Config,
     ) -> Result<Exec, &'static str> {
         let io = self.io.unwrap_or_default();
         if command.trim().is_empty() {
@@ -137,7 +145,7 @@ impl Table {
                 "`output` does not go with io = \"json\", where each part names its own media type",
             );
         }
-        let secrets = secret_env.iter().cloned().chain(HOST_KEYS.map(String::from));
+        let secrets = config.secret_env.iter().cloned().chain(HOST_KEYS.map(String::from));
         Ok(Exec {
             name: name.to_owned(),
             command,
@@ -150,14 +158,14 @@ impl Table {
     }
 
     fn limits(&self, kind: &AgentKind) -> Result<AgentLimits, &'static str> {
-        let usual =
-            if matches!(kind, AgentKind::Echo) { ECHO_CONCURRENCY } else { EXEC_CONCURRENCY };
+        let usual = if matches!(kind, AgentKind::Exec(_)) { EXEC_CONCURRENCY } else { CONCURRENCY };
         let mut limits =
             AgentLimits::new(self.concurrency.map_or(usual, |count| count.get().into()));
         limits.queue = self.queue.unwrap_or(limits.queue);
         limits.timeout = self.timeout.map_or(limits.timeout, |span| span.0);
         limits.dedupe = self.dedupe.unwrap_or(limits.dedupe);
-        limits.direct_replies = matches!(kind, AgentKind::Exec(Exec { io: Io::Json, .. }));
+        limits.direct_replies =
+            matches!(kind, AgentKind::Exec(Exec { io: Io::Json, .. }) | AgentKind::Remote(_));
         if limits.timeout.is_zero() {
             Err("the timeout must be more than zero")
         } else {
@@ -169,6 +177,7 @@ impl Table {
         // The command is left out of the card: it may hold a secret.
         let description = match kind {
             AgentKind::Echo => "Answers with what it was sent",
+            AgentKind::Remote(_) => "Passes messages on to another agent",
             AgentKind::Exec(_) => "Answers with the output of a command",
         };
         let usual = Profile::from(&Card::new(name, description));

@@ -24,7 +24,7 @@ pub(crate) struct Limits {
 impl Default for Limits {
     fn default() -> Self {
         Self {
-            store: Size::mib(32),
+            store: Size::mib(30),
             tasks: 10_000,
             request: Size::mib(8),
             buffers: Size::mib(16),

@@ -3,6 +3,8 @@
 mod agent;
 mod caller;
 mod limits;
+mod outbound;
+mod peer;
 mod profile;
 mod secret;
 mod server;
@@ -12,16 +14,22 @@ mod units;
 use std::collections::BTreeMap;
 use std::fmt;
 use std::path::Path;
+use std::sync::Arc;
 
 pub(crate) use agent::{AgentConfig, AgentKind, Exec, Io};
 pub(crate) use caller::Caller;
 pub(crate) use limits::Limits;
+pub(crate) use peer::Peer;
 pub(crate) use profile::Profile;
+pub(crate) use secret::Secret;
 use serde::Deserialize;
 pub(crate) use server::ServerConfig;
 use source::Source;
+pub(crate) use source::read_text;
 use toml::Spanned;
 pub(crate) use units::Size;
+
+use crate::net::{Allowed, Connector};
 
 /// The settings of a node. The default has no agents, and listens on `127.0.0.1:8420`.
 #[derive(Default)]
@@ -30,6 +38,8 @@ pub struct Config {
     pub(crate) limits: Limits,
     pub(crate) callers: Vec<Caller>,
     pub(crate) agents: Vec<AgentConfig>,
+    pub(crate) peers: BTreeMap<String, Peer>,
+    pub(crate) outbound: Arc<Connector>,
     /// The environment variables that hold this node's secrets.
     secret_env: Vec<String>,
 }
@@ -44,13 +54,15 @@ struct File {
     limits: Option<Spanned<Limits>>,
     callers: Named<caller::Table>,
     agents: Named<agent::Table>,
+    peers: Named<peer::Table>,
+    outbound: outbound::Table,
 }
 
 impl Config {
     /// Reads a `mote.toml`. Paths in it are relative to its folder.
     pub fn load(path: impl AsRef<Path>) -> Result<Self, SetupError> {
         let path = path.as_ref();
-        let text = source::read_text(path).map_err(SetupError)?;
+        let text = read_text(path).map_err(SetupError)?;
         Self::read(&Source::new(&text, path))
     }
 
@@ -71,17 +83,33 @@ impl Config {
             let caller = table.check(&name, &config.callers, source)?;
             config.callers.push(caller);
         }
+        config.outbound = Arc::new(file.outbound.check(source)?);
+        for (name, table) in file.peers {
+            config.secret_env.extend(table.secret_env());
+            let peer = check_name(name.get_ref()).and_then(|()| table.check(source.folder()));
+            let peer = peer.map_err(|message| {
+                source.error(&name, format!("peer {:?}: {message}", name.get_ref()))
+            })?;
+            config.peers.insert(name.into_inner(), peer);
+        }
         for (name, table) in file.agents {
-            let agent = table.check(name.get_ref(), source.folder(), &config.secret_env);
+            let agent = table.check(name.get_ref(), source.folder(), &config);
             config.agents.push(agent.map_err(|message| source.error(&name, message))?);
         }
+        Ok(config)
+    }
+
+    /// The file at `path` if there is one, with more for `outbound.allow`.
+    pub(crate) fn load_with(path: Option<&Path>, allow: Vec<Allowed>) -> Result<Self, SetupError> {
+        let mut config = path.map_or_else(|| Ok(Self::default()), Self::load)?;
+        Arc::make_mut(&mut config.outbound).policy.allowed.extend(allow);
         Ok(config)
     }
 
     /// Adds an agent at the root, from a flag: the command, or else echo.
     pub(crate) fn add_root_agent(&mut self, command: Option<String>) -> Result<(), SetupError> {
         let name = if command.is_some() { "exec" } else { "echo" };
-        let agent = agent::Table::from_flag(command).check(name, Path::new("."), &self.secret_env);
+        let agent = agent::Table::from_flag(command).check(name, Path::new("."), self);
         self.agents.push(agent.map_err(SetupError)?);
         self.server.root = Some(name.to_owned());
         Ok(())

@@ -1,15 +1,20 @@
 //! Bytes in flight, counted against the `buffers` limit.
 
 use std::ops::Deref;
+use std::sync::Arc;
 use std::time::Duration;
 
+use a2a_mote_core::json::Out;
 use a2a_mote_core::model::{CallerId, Error, ErrorKind};
 use memmap2::MmapMut;
 
-use super::{Hub, Permit};
+use super::{Budget, Permit};
 
 /// Larger buffers are mapped. An allocator may keep freed megabytes, and pass the ceiling with them.
 const LARGEST_ON_HEAP: usize = 64 * 1024;
+
+/// Whoever grows a buffer holds room already, and may be what the others are waiting for.
+const GROWTH_PATIENCE: Duration = Duration::from_secs(5);
 
 const NO_ROOM: Error =
     Error::new(ErrorKind::Busy, "too many large bodies are in flight; try again shortly");
@@ -29,8 +34,8 @@ enum Storage {
 
 impl Buffer {
     /// An empty buffer, which holds no memory yet.
-    pub(crate) fn new(hub: &Hub, caller: CallerId, limit: usize) -> Self {
-        Self { storage: Storage::Heap(Vec::new()), limit, permit: hub.buffers.permit(caller) }
+    pub(crate) fn new(budget: &Arc<Budget>, caller: CallerId, limit: usize) -> Self {
+        Self { storage: Storage::Heap(Vec::new()), limit, permit: budget.permit(caller) }
     }
 
     /// Makes room for `total` bytes in all, waiting up to `patience` for the budget.
@@ -67,6 +72,11 @@ impl Buffer {
         Ok(())
     }
 
+    /// Like [`extend`](Self::extend), for an agent's output or a reply.
+    pub(crate) async fn push(&mut self, more: &[u8]) -> Result<(), Error> {
+        self.extend(more, GROWTH_PATIENCE).await
+    }
+
     /// Adds bytes that [`reserve`](Self::reserve) has made room for.
     pub(crate) fn extend_reserved(&mut self, more: &[u8]) {
         match &mut self.storage {
@@ -93,5 +103,38 @@ impl Deref for Buffer {
             Storage::Heap(bytes) => bytes,
             Storage::Mapped(map, len) => &map[..*len],
         }
+    }
+}
+
+impl AsRef<[u8]> for Buffer {
+    fn as_ref(&self) -> &[u8] {
+        self
+    }
+}
+
+/// Where one caller's buffers come from, for work that may wait for them.
+#[derive(Clone)]
+pub(crate) struct Allowance {
+    pub(crate) budget: Arc<Budget>,
+    pub(crate) caller: CallerId,
+    /// The most for one buffer.
+    pub(crate) limit: usize,
+}
+
+impl Allowance {
+    /// How long such work waits for room.
+    pub(crate) const PATIENCE: Duration = Duration::from_secs(60);
+
+    pub(crate) fn buffer(&self) -> Buffer {
+        Buffer::new(&self.budget, self.caller, self.limit)
+    }
+
+    /// Holds what `write` writes. It is called twice: first to measure.
+    pub(crate) async fn written(&self, write: impl Fn(Out<'_>)) -> Result<Buffer, Error> {
+        let (mut buffer, mut len) = (self.buffer(), 0);
+        write(&mut |bytes| len += bytes.len());
+        buffer.reserve(len, Self::PATIENCE).await?;
+        write(&mut |bytes| buffer.extend_reserved(bytes));
+        Ok(buffer)
     }
 }

@@ -13,15 +13,18 @@ mod waiters;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
+use a2a_mote_core::model::{AgentId, CallerId, Error, ErrorKind};
 use a2a_mote_core::node::{Node, Now};
 pub(crate) use budget::{Budget, Permit};
-pub(crate) use buffer::Buffer;
+pub(crate) use buffer::{Allowance, Buffer};
 use clock::Clock;
 pub(crate) use reader::{Reader, WINDOW};
 pub(crate) use runner::Runner;
 use tokio::sync::Notify;
 pub use turn::{Input, Turn};
 use waiters::Waiters;
+
+use crate::config::Limits;
 
 /// The timer looks again this often at most, to find tasks that finished while it slept.
 const LONGEST_SLEEP: Duration = Duration::from_secs(60);
@@ -32,6 +35,8 @@ pub(crate) struct Hub {
     agents: Vec<Arc<dyn Runner>>,
     /// Every body in flight, and every message that an agent holds.
     pub(crate) buffers: Arc<Budget>,
+    /// Requests in progress, in and out.
+    pub(crate) requests: Arc<Budget>,
     /// The largest request, which also bounds what an agent may hand over in one piece.
     pub(crate) max_body: usize,
     /// Tells the timer that there may be an earlier deadline.
@@ -51,8 +56,8 @@ impl Hub {
     pub(crate) fn new(
         node: Node<Box<[u8]>>,
         agents: Vec<Arc<dyn Runner>>,
-        buffers: Arc<Budget>,
-        max_body: usize,
+        limits: &Limits,
+        callers: usize,
     ) -> Arc<Self> {
         let mut clock = Clock::new();
         let locked = Locked {
@@ -65,8 +70,9 @@ impl Hub {
         Arc::new(Self {
             state: Mutex::new(locked),
             agents,
-            buffers,
-            max_body,
+            buffers: Budget::new(limits.buffers.0, callers),
+            requests: Budget::new(limits.connections, callers),
+            max_body: limits.request.0,
             deadlines: Notify::new(),
         })
     }
@@ -83,7 +89,18 @@ impl Hub {
         work(&mut lock(&self.state))
     }
 
-    pub(crate) fn agent(&self, id: a2a_mote_core::model::AgentId) -> &Arc<dyn Runner> {
+    pub(crate) fn allowance(&self, caller: CallerId) -> Allowance {
+        Allowance { budget: Arc::clone(&self.buffers), caller, limit: self.max_body }
+    }
+
+    /// A place for one outgoing connection, on a caller's behalf.
+    pub(crate) async fn outgoing(&self, caller: CallerId) -> Result<Permit, Error> {
+        let mut permit = self.requests.permit(caller);
+        let crowded = Error::new(ErrorKind::Busy, "no connection came free (limits.connections)");
+        permit.resize(1, Allowance::PATIENCE).await.then_some(permit).ok_or(crowded)
+    }
+
+    pub(crate) fn agent(&self, id: AgentId) -> &Arc<dyn Runner> {
         &self.agents[usize::from(id.0)]
     }
 

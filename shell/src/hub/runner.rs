@@ -19,6 +19,8 @@ const STOP_GRACE: Duration = Duration::from_secs(5);
 pub(crate) trait Runner: Send + Sync {
     fn check(&self, message: &Message<'_>) -> Result<(), Error>;
 
+    fn canceled(&self, task_id: &str);
+
     /// Runs the turn and ends it.
     fn start(self: Arc<Self>, turn: Turn) -> Pin<Box<dyn Future<Output = ()> + Send>>;
 }
@@ -26,6 +28,10 @@ pub(crate) trait Runner: Send + Sync {
 impl<A: Agent> Runner for A {
     fn check(&self, message: &Message<'_>) -> Result<(), Error> {
         Agent::check(self, message)
+    }
+
+    fn canceled(&self, task_id: &str) {
+        Agent::canceled(self, task_id);
     }
 
     fn start(self: Arc<Self>, turn: Turn) -> Pin<Box<dyn Future<Output = ()> + Send>> {

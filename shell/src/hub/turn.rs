@@ -3,7 +3,6 @@
 use std::future::poll_fn;
 use std::sync::Arc;
 use std::task::Poll;
-use std::time::Duration;
 
 use a2a_mote_core::model::{
     self, Artifact, Content, Error, ErrorKind, Event, Message, Part, Role, TaskState,
@@ -11,10 +10,7 @@ use a2a_mote_core::model::{
 use a2a_mote_core::node::{self, Stopped};
 
 use super::waiters::Ticket;
-use super::{Buffer, Hub, Reader};
-
-/// How long an agent waits for room in the buffers.
-const PATIENCE: Duration = Duration::from_secs(60);
+use super::{Allowance, Buffer, Hub, Reader};
 
 const STOPPED: Error = Error::new(ErrorKind::UnsupportedOperation, "the turn is over");
 
@@ -31,8 +27,9 @@ impl Turn {
             .hub
             .locked(|locked| locked.node.input_len(&self.turn))
             .map_err(|Stopped| STOPPED)?;
-        let mut copy = Buffer::new(&self.hub, self.turn.caller(), len.min(self.hub.buffers.most()));
-        copy.reserve(len, PATIENCE).await?;
+        let mut copy =
+            Buffer::new(&self.hub.buffers, self.turn.caller(), len.min(self.hub.buffers.most()));
+        copy.reserve(len, Allowance::PATIENCE).await?;
         let copied = self.hub.locked(|locked| {
             locked.node.copy_input(&self.turn, &mut |bytes| copy.extend_reserved(bytes))
         });
@@ -81,6 +78,10 @@ impl Turn {
         .await;
     }
 
+    pub(crate) fn is_continuation(&self) -> bool {
+        self.turn.is_continuation()
+    }
+
     pub(crate) fn is_stopped(&self) -> bool {
         self.hub.locked(|locked| locked.node.is_stopped(&self.turn))
     }
@@ -91,18 +92,13 @@ impl Turn {
         Ok(Reader::new(&self.hub, reply.map_err(|Stopped| STOPPED)?))
     }
 
-    /// A buffer for output that must be whole before it can be reported.
-    pub(crate) fn buffer(&self) -> Collector {
-        Collector(Buffer::new(&self.hub, self.turn.caller(), self.hub.max_body))
+    /// For output that must be whole before it can be reported, up to the size of a request.
+    pub(crate) fn allowance(&self) -> Allowance {
+        self.hub.allowance(self.turn.caller())
     }
-}
 
-/// Gathers an agent's output, up to the size of a request.
-pub(crate) struct Collector(pub(crate) Buffer);
-
-impl Collector {
-    pub(crate) async fn push(&mut self, bytes: &[u8]) -> Result<(), Error> {
-        self.0.extend(bytes, PATIENCE).await
+    pub(crate) fn hub(&self) -> &Arc<Hub> {
+        &self.hub
     }
 }
 

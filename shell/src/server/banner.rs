@@ -1,11 +1,11 @@
 //! What the operator is told at start.
 
 use std::fmt;
-use std::net::IpAddr;
 
 use a2a_mote_core::wire::Version;
 
 use super::{Directory, Server};
+use crate::net::is_public;
 
 const SAMPLE_1_0: &str = r#"{"jsonrpc":"2.0","id":1,"method":"SendMessage","params":{"message":{"messageId":"1","role":"ROLE_USER","parts":[{"text":"hello"}]}}}"#;
 const SAMPLE_0_3: &str = r#"{"jsonrpc":"2.0","id":1,"method":"message/send","params":{"message":{"messageId":"1","role":"user","parts":[{"kind":"text","text":"hello"}]}}}"#;
@@ -58,14 +58,17 @@ pub(super) fn warn(directory: &Directory) {
                 "the card shows whichever address a client used, which may be an internal one; set server.public_url"
             );
         }
-        None if !listening.is_loopback() && is_internal(listening) => {
+        None if !listening.is_loopback() && !is_public(listening) => {
             log::warn!(
                 "the card shows the internal address {listening}; for callers elsewhere, set server.public_url"
             );
         }
         Some(host)
             if host == "localhost"
-                || host.trim_matches(['[', ']']).parse().is_ok_and(is_internal) =>
+                || host
+                    .trim_matches(['[', ']'])
+                    .parse()
+                    .is_ok_and(|address| !is_public(address)) =>
         {
             log::warn!(
                 "the card shows the internal address {host}, which callers elsewhere cannot reach"
@@ -73,13 +76,4 @@ pub(super) fn warn(directory: &Directory) {
         }
         _ => {}
     }
-}
-
-fn is_internal(address: IpAddr) -> bool {
-    address.is_loopback()
-        || address.is_unspecified()
-        || match address {
-            IpAddr::V4(address) => address.is_private() || address.is_link_local(),
-            IpAddr::V6(address) => address.is_unique_local() || address.is_unicast_link_local(),
-        }
 }

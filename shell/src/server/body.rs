@@ -51,7 +51,7 @@ pub(super) async fn receive(
 ) -> Result<Buffer, Error> {
     // Routing has refused a declared length that is past the limit.
     let declared = body.size_hint().exact().and_then(|len| usize::try_from(len).ok());
-    let mut buffer = Buffer::new(hub, call.caller(), declared.unwrap_or(hub.max_body));
+    let mut buffer = Buffer::new(&hub.buffers, call.caller(), declared.unwrap_or(hub.max_body));
     buffer.reserve(declared.unwrap_or(0), PATIENCE).await?;
 
     let mut watch = Watch::Unpolled;

@@ -9,7 +9,7 @@ use tokio::net::TcpListener;
 use super::{Ceiling, Connections, Directory, Server, Shared, banner};
 use crate::agents::{self, Agent};
 use crate::config::{Config, Limits, Profile, SetupError};
-use crate::hub::{Budget, Hub, Runner};
+use crate::hub::{Hub, Runner};
 
 /// How many turns of an embedded agent run at once, unless it says otherwise.
 const CONCURRENCY: u32 = 16;
@@ -26,9 +26,10 @@ pub struct Builder {
 impl Builder {
     pub(super) fn new(mut config: Config) -> Self {
         let configured = std::mem::take(&mut config.agents);
+        let outbound = Arc::clone(&config.outbound);
         let empty = Self { config, profiles: Vec::new(), limits: Vec::new(), runners: Vec::new() };
         configured.into_iter().fold(empty, |builder, agent| {
-            builder.add(agent.profile, agent.limits, agents::build(agent.kind))
+            builder.add(agent.profile, agent.limits, agents::build(agent.kind, &outbound))
         })
     }
 
@@ -82,14 +83,8 @@ impl Builder {
         let node = new_node(&limits, callers, &self.limits)?;
         banner::warn(&directory);
         let shared = Shared {
-            hub: Hub::new(
-                node,
-                self.runners,
-                Budget::new(limits.buffers.0, callers),
-                limits.request.0,
-            ),
+            hub: Hub::new(node, self.runners, &limits, callers),
             directory,
-            requests: Budget::new(limits.connections, callers),
             connections: Connections::new(limits.connections),
         };
         Ok(Server {

@@ -5,8 +5,8 @@ use std::net::SocketAddr;
 use a2a_mote_core::model::{AgentId, CallerId};
 use a2a_mote_core::wire::{Credential, Site, Versions};
 
-use super::local_only::is_loopback_host;
 use crate::config::{Caller, Profile, ServerConfig, SetupError, check_name};
+use crate::net::is_loopback_host;
 
 const MAX_AGENTS: usize = 255;
 

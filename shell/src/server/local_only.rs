@@ -1,11 +1,11 @@
 //! The guard on a node that has no callers: neither a web page nor a proxy may drive it.
 
-use std::net::IpAddr;
-
 use a2a_mote_core::model::{Error, ErrorKind};
 use hyper::HeaderMap;
 use hyper::header::HOST;
 use hyper::http::uri::Authority;
+
+use crate::net::is_loopback_host;
 
 /// `own` is the listener's address, which is the host that most clients ask for.
 pub(super) fn check(headers: &HeaderMap, own: &str) -> Result<(), Error> {
@@ -42,12 +42,4 @@ pub(super) fn check(headers: &HeaderMap, own: &str) -> Result<(), Error> {
         }
     }
     Ok(())
-}
-
-/// `host` is as a URL has it, so IPv6 is in brackets.
-pub(super) fn is_loopback_host(host: &str) -> bool {
-    let address = host.trim_matches(['[', ']']).parse::<IpAddr>();
-    address.map_or(host.eq_ignore_ascii_case("localhost"), |address| {
-        address.to_canonical().is_loopback()
-    })
 }

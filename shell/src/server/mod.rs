@@ -23,7 +23,7 @@ use directory::Directory;
 use tokio::net::TcpListener;
 
 use crate::config::{Config, Limits};
-use crate::hub::{Budget, Hub};
+use crate::hub::Hub;
 
 /// The pause after a failed accept, which usually means that descriptors have run out.
 const ACCEPT_BACKOFF: Duration = Duration::from_millis(100);
@@ -42,8 +42,6 @@ pub struct Server {
 struct Shared {
     hub: Arc<Hub>,
     directory: Directory,
-    /// Requests in progress, which is what callers have shares of.
-    requests: Arc<Budget>,
     connections: Connections,
 }
 

@@ -74,7 +74,7 @@ async fn perform(
     body: Incoming,
     in_progress: InProgress,
 ) -> Result<Response, Refusal> {
-    let mut permit = shared.requests.permit(call.caller());
+    let mut permit = shared.hub.requests.permit(call.caller());
     if !permit.try_resize(1) {
         return Err(call.refuse(CROWDED));
     }
@@ -95,9 +95,12 @@ async fn perform(
 
 fn apply(shared: &Shared, call: &Call<'_>, body: &[u8]) -> Result<Reply, Refusal> {
     let request = call.read(body, &shared.directory)?;
-    let checked =
-        request.message().map_or(Ok(()), |message| shared.hub.agent(call.agent()).check(message));
-    checked
-        .and_then(|()| shared.hub.with(|locked| locked.node.handle(&request, locked.now)))
-        .map_err(|error| request.refuse(error))
+    let agent = shared.hub.agent(call.agent());
+    let checked = request.message().map_or(Ok(()), |message| agent.check(message));
+    let reply =
+        checked.and_then(|()| shared.hub.with(|locked| locked.node.handle(&request, locked.now)));
+    if let (Ok(_), Some(task_id)) = (&reply, request.cancels()) {
+        agent.canceled(&task_id.to_string());
+    }
+    reply.map_err(|error| request.refuse(error))
 }

@@ -63,6 +63,7 @@ fn faults() -> Vec<(Request, i32, &'static str)> {
             -32602,
             "message.contextId: is longer than the limit of 256",
         ),
+        (send_with("contextId", json!("\u{8}".repeat(50))), -32602, "limit of 256"),
         (send_with("role", json!(null)), -32602, "message.role: is required"),
         (send_with("parts", json!([])), -32602, "message.parts: must hold at least one"),
         (send_with("metadata", json!([])), -32602, "message.metadata: must be an object"),

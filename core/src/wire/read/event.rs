@@ -10,9 +10,10 @@ use crate::model::{
 use crate::wire::Dialect;
 
 pub(crate) fn event(json: Value<'_>, dialect: Dialect) -> Result<Event<'_>, Error> {
-    let [kind, whole, answer, status, artifact] =
-        pick(json, &["kind", "task", "message", "statusUpdate", "artifactUpdate"]);
-    let kind = kind.text()?;
+    let [kind, whole, answer, status, artifact, id] =
+        pick(json, &["kind", "task", "message", "statusUpdate", "artifactUpdate", "id"]);
+    // Some servers answer a send with a task that has neither a wrapper nor a kind.
+    let kind = kind.text()?.or(id.any().and_then(|_| json.get("status")).map(|_| "task".into()));
     let find =
         |wrapped: Member<'_>, name| kind.map_or(wrapped.any().is_some(), |kind| kind == name);
     let inside = |wrapped| if kind.is_some() { Ok(json) } else { Member::required(wrapped) };
@@ -57,8 +58,8 @@ pub(crate) fn task(json: Value<'_>, dialect: Dialect) -> Result<Task<'_>, Error>
         Dialect::Rest03 => lists!(Dialect::Rest03),
     };
     Ok(Task {
-        id: id.text()?.unwrap_or_default(),
-        context_id: context_id.text()?,
+        id: id.id()?.unwrap_or_default(),
+        context_id: context_id.id()?,
         status: status(current.required()?, dialect)?,
         artifacts,
         history,
@@ -79,8 +80,8 @@ fn status_update(json: Value<'_>, dialect: Dialect) -> Result<StatusUpdate<'_>, 
     let [task_id, context_id, new, metadata] =
         pick(json, &["taskId", "contextId", "status", "metadata"]);
     Ok(StatusUpdate {
-        task_id: task_id.text()?,
-        context_id: context_id.text()?,
+        task_id: task_id.id()?,
+        context_id: context_id.id()?,
         status: status(new.required()?, dialect)?,
         metadata: metadata.object()?,
     })
@@ -90,8 +91,8 @@ fn artifact_update(json: Value<'_>, dialect: Dialect) -> Result<ArtifactUpdate<'
     let [task_id, context_id, new, append, last_chunk, metadata] =
         pick(json, &["taskId", "contextId", "artifact", "append", "lastChunk", "metadata"]);
     Ok(ArtifactUpdate {
-        task_id: task_id.text()?,
-        context_id: context_id.text()?,
+        task_id: task_id.id()?,
+        context_id: context_id.id()?,
         artifact: artifact(new.required()?, dialect, Source::Agent)?,
         append: append.boolean()?.unwrap_or(false),
         last_chunk: last_chunk.boolean()?.unwrap_or(false),

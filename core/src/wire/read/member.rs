@@ -109,7 +109,7 @@ impl<'a> Member<'a> {
 
     pub(crate) fn id(self) -> Result<Option<Text<'a>>, Error> {
         match self.text()? {
-            Some(id) if id.source().len() > MAX_ID && !Id::fits(id) => {
+            Some(id) if !Id::fits(id) => {
                 Err(self.invalid("is longer than the limit of {} bytes").with_number(MAX_ID))
             }
             id => Ok(id),

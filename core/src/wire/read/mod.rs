@@ -6,9 +6,12 @@ mod event;
 mod member;
 mod message;
 mod part;
+mod webhook;
 
+pub(super) use event::{event, task};
 pub(super) use member::{Member, pick};
 pub(super) use message::{Source, message};
+pub(super) use webhook::webhook;
 
 use super::Dialect;
 use crate::json::Value;
@@ -16,5 +19,5 @@ use crate::model::{Error, Event};
 
 /// Reads a StreamResponse in 1.0 form, as an agent may write it: ids and roles are optional.
 pub fn read_event(json: Value<'_>) -> Result<Event<'_>, Error> {
-    event::event(json, Dialect::V1)
+    event(json, Dialect::V1)
 }

@@ -27,20 +27,20 @@ pub(super) async fn collect(
     stdout: &mut ChildStdout,
     process: &Process,
 ) -> Result<bool, Failure> {
-    let (mut line, mut number, mut buffer) = (turn.buffer(), 1, vec![0; WINDOW]);
+    let (mut line, mut number, mut buffer) = (turn.allowance().buffer(), 1, vec![0; WINDOW]);
     while let len @ 1.. = process.read(stdout, &mut buffer).await? {
         for piece in buffer[..len].split_inclusive(|&byte| byte == b'\n') {
             line.push(piece).await.map_err(|error| at_line(number, &error))?;
             if piece.ends_with(b"\n") {
-                if report(turn, &line.0, number)? {
+                if report(turn, &line, number)? {
                     return Ok(true);
                 }
-                line.0.clear();
+                line.clear();
                 number += 1;
             }
         }
     }
-    report(turn, &line.0, number)
+    report(turn, &line, number)
 }
 
 fn report(turn: &Turn, line: &[u8], number: u64) -> Result<bool, Failure> {

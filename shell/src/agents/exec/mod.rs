@@ -4,6 +4,8 @@ mod json;
 mod plain;
 mod process;
 
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use a2a_mote_core::model::{Error, Message};
@@ -37,20 +39,28 @@ impl Agent for Exec {
                 Io::Json => json::collect(turn, &mut stdout, &process).await,
             }
         };
-        let converse = async {
-            let settled = tokio::select! {
-                biased;
-                settled = collect => settled?,
-                () = turn.stopped() => false,
-                Err(error) = feed => return Err(error),
-            };
-            if settled {
+        let settled = AtomicBool::new(false);
+        let finish = async {
+            if collect.await? {
+                settled.store(true, Relaxed);
                 let _ = tokio::time::timeout(EXIT_GRACE, process.succeeded()).await;
                 return Ok(());
             }
+            process.succeeded().await
+        };
+        // A line that settles the task also stops the turn, and must not cut the grace short.
+        let stopped = async {
+            turn.stopped().await;
+            if settled.load(Relaxed) {
+                std::future::pending().await
+            }
+        };
+        let converse = async {
             tokio::select! {
-                outcome = process.succeeded() => outcome,
-                () = turn.stopped() => Ok(()),
+                biased;
+                outcome = finish => outcome,
+                () = stopped => Ok(()),
+                Err(error) = feed => Err(error),
             }
         };
         let work = async {

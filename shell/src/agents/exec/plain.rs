@@ -69,12 +69,12 @@ async fn file(
     process: &Process,
     media_type: &str,
 ) -> Outcome {
-    let (mut file, mut buffer) = (turn.buffer(), vec![0; WINDOW]);
+    let (mut file, mut buffer) = (turn.allowance().buffer(), vec![0; WINDOW]);
     while let len @ 1.. = process.read(stdout, &mut buffer).await? {
         file.push(&buffer[..len]).await?;
     }
     process.succeeded().await?;
-    Ok(turn.update(&Event::artifact(Artifact::new(&[Part::raw(&file.0, media_type)])))?)
+    Ok(turn.update(&Event::artifact(Artifact::new(&[Part::raw(&file, media_type)])))?)
 }
 
 async fn text(
@@ -83,7 +83,7 @@ async fn text(
     process: &Process,
     media_type: Option<&str>,
 ) -> Outcome {
-    let (mut buffer, mut len) = (vec![0; WINDOW], 0);
+    let (mut buffer, mut len, mut begun) = (vec![0; WINDOW], 0, false);
     loop {
         let mut read = process.read(stdout, &mut buffer[len..]).await?;
         len += read;
@@ -106,7 +106,9 @@ async fn text(
                 (valid, if split { Ok(len - valid.len()) } else { Err(NOT_TEXT) })
             }
         };
-        if !text.is_empty() {
+        begun |= !text.is_empty();
+        // An empty last chunk tells a stream that the artifact is whole.
+        if !text.is_empty() || (begun && ended) {
             report(turn, text, media_type, ended)?;
         }
         let rest = rest?;

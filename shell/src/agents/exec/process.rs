@@ -8,7 +8,7 @@ use rustix::process::{Pid, Signal, kill_process_group, test_kill_process_group};
 use tokio::io::{AsyncRead, AsyncReadExt};
 use tokio::process::{Child, ChildStderr, ChildStdin, ChildStdout, Command};
 use tokio::sync::{Mutex, OnceCell};
-use tokio::time::{sleep, timeout};
+use tokio::time::{Instant, sleep, sleep_until, timeout};
 
 use crate::agents::Outcome;
 use crate::config::Exec;
@@ -17,8 +17,8 @@ use crate::printable::Printable;
 /// How long a group has between SIGTERM and SIGKILL.
 const TERM_GRACE: Duration = Duration::from_secs(2);
 const GROUP_POLL: Duration = Duration::from_millis(20);
-/// How long a pipe may be silent after the command has exited, while a child of its holds it open.
-const ORPHAN_SILENCE: Duration = Duration::from_millis(500);
+/// How long after the command has exited a pipe is waited on, while a child of its holds it open.
+const ORPHAN_GRACE: Duration = Duration::from_millis(500);
 
 const MAX_LOG_LINE: usize = 1024;
 /// How much of one turn's stderr reaches the log.
@@ -32,7 +32,7 @@ pub(super) struct Pipes {
 
 pub(super) struct Process {
     child: Mutex<Child>,
-    exit: OnceCell<Option<ExitStatus>>,
+    exit: OnceCell<(Option<ExitStatus>, Instant)>,
     group: Pid,
     /// Set once the group is gone. Its number may then be another's.
     ended: OnceCell<()>,
@@ -60,13 +60,17 @@ impl Process {
         Ok((process, Pipes { stdin, stdout, stderr }))
     }
 
-    async fn exit(&self) -> Option<ExitStatus> {
-        *self.exit.get_or_init(async || self.child.lock().await.wait().await.ok()).await
+    /// How and when the command exited.
+    async fn exit(&self) -> (Option<ExitStatus>, Instant) {
+        *self
+            .exit
+            .get_or_init(async || (self.child.lock().await.wait().await.ok(), Instant::now()))
+            .await
     }
 
     /// Waits for the command to exit.
     pub(super) async fn succeeded(&self) -> Outcome {
-        match self.exit().await {
+        match self.exit().await.0 {
             Some(status) if status.success() => Ok(()),
             Some(status) => Err(format!("the command failed ({status})").into()),
             None => Err("the command's exit status was lost".into()),
@@ -79,10 +83,7 @@ impl Process {
         pipe: &mut (impl AsyncRead + Unpin),
         buffer: &mut [u8],
     ) -> io::Result<usize> {
-        let abandoned = async {
-            self.exit().await;
-            sleep(ORPHAN_SILENCE).await;
-        };
+        let abandoned = async { sleep_until(self.exit().await.1 + ORPHAN_GRACE).await };
         tokio::select! {
             biased;
             read = pipe.read(buffer) => read,

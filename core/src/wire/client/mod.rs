@@ -1,0 +1,74 @@
+//! The calling side: reading a card, writing requests and reading replies, in any dialect.
+//!
+//! Like the rest of the crate this does no I/O, so firmware can call out too.
+
+mod answer;
+mod ask;
+mod card;
+mod show;
+mod sse;
+
+pub use answer::{Page, RemoteError};
+pub use ask::{Ask, ListOptions, SendOptions};
+pub use card::{Interface, RemoteCard, RemoteSkill};
+pub use show::{write_event, write_task, write_webhook};
+pub use sse::SseParser;
+
+use super::{Dialect, Version};
+use crate::json::Text;
+use crate::model::ErrorKind;
+
+/// How requests travel over HTTP.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Binding {
+    /// `JSONRPC`
+    JsonRpc,
+    /// `HTTP+JSON`
+    Rest,
+}
+
+impl Binding {
+    pub(super) const ALL: [Self; 2] = [Self::JsonRpc, Self::Rest];
+
+    /// As a card spells it.
+    pub const fn as_str(self) -> &'static str {
+        match self {
+            Self::JsonRpc => "JSONRPC",
+            Self::Rest => "HTTP+JSON",
+        }
+    }
+
+    fn named(name: Text<'_>) -> Option<Self> {
+        let upper = name.chars().map(|letter| letter.to_ascii_uppercase());
+        Self::ALL.into_iter().find(|binding| upper.clone().eq(binding.as_str().chars()))
+    }
+}
+
+/// A version and a binding: all that is needed to write a request and read its reply.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Protocol {
+    /// Send it as the `A2A-Version` header of every request.
+    pub version: Version,
+    /// The binding.
+    pub binding: Binding,
+}
+
+impl Protocol {
+    const fn dialect(self) -> Dialect {
+        Dialect::new(self.version, matches!(self.binding, Binding::Rest))
+    }
+
+    /// What to try when a server that claims this protocol answers with `error`. Some put a 1.0 card
+    /// in front of a server that knows only 0.3.
+    pub fn fallback(self, error: Option<ErrorKind>) -> Option<Self> {
+        let claimed = self == Self { version: Version::V1_0, binding: Binding::JsonRpc };
+        (claimed && error == Some(ErrorKind::MethodNotFound))
+            .then_some(Self { version: Version::V0_3, ..self })
+    }
+
+    /// The header that names the extensions which a request uses.
+    pub const fn extensions_header(self) -> &'static str {
+        self.version.extensions_header()
+    }
+}

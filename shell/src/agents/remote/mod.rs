@@ -1,0 +1,151 @@
+//! Another agent, served through this node in whichever versions it serves.
+
+mod links;
+
+use std::io;
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use a2a_mote_core::model::{CallerId, Event, TaskState};
+use a2a_mote_core::wire::client::SendOptions;
+use links::{Key, Links};
+use tokio::sync::SetOnce;
+
+use super::{Agent, Outcome};
+use crate::client::{CallError, Caller, Client};
+use crate::config::Peer;
+use crate::hub::{Hub, Turn, lock};
+use crate::net::{Connector, Trust};
+
+/// How long the remote has to take a cancel.
+const CANCEL_LIMIT: Duration = Duration::from_secs(30);
+
+const FORGOTTEN: &str =
+    "the remote task that this one stood for is no longer known; start a new task";
+
+pub(super) struct Remote {
+    peer: Box<Peer>,
+    connector: Arc<Connector>,
+    /// Made on first use, and again after a failure, since the remote's card may have changed.
+    client: Mutex<Option<Client>>,
+    contexts: Mutex<Links<String>>,
+    waiting: Mutex<Links<RemoteTask>>,
+}
+
+/// A task on the remote, and what it takes to cancel it.
+struct RemoteTask {
+    id: String,
+    client: Client,
+    hub: std::sync::Weak<Hub>,
+}
+
+impl Remote {
+    pub(super) fn new(peer: Box<Peer>, connector: &Arc<Connector>) -> Self {
+        Self {
+            peer,
+            connector: Arc::clone(connector),
+            client: Mutex::default(),
+            contexts: Mutex::default(),
+            waiting: Mutex::default(),
+        }
+    }
+
+    async fn client(&self, turn: &Turn) -> Result<Client, CallError> {
+        let known = lock(&self.client).clone();
+        let mut client = match known {
+            Some(client) => client,
+            None => {
+                Caller::new((*self.peer).clone(), &self.connector, Trust::Typed)
+                    .connect(turn.allowance())
+                    .await?
+            }
+        };
+        *lock(&self.client) = Some(client.clone());
+        client.allowance = turn.allowance();
+        Ok(client)
+    }
+
+    async fn relay(&self, turn: &Turn, caller: CallerId) -> Outcome {
+        let _connection = turn.hub().outgoing(caller).await?;
+        let (client, input) = (self.client(turn).await?, turn.input().await?);
+        let input = input.view();
+        let (mut message, mut options) = (input.message, SendOptions::default());
+        (options.metadata, options.accepted_output_modes) =
+            (input.metadata, input.accepted_output_modes);
+
+        // The remote sees one caller, so our callers' ids, which may clash, must not reach it.
+        let task = Key::of(message.task_id.unwrap_or_default().to_string());
+        let context = Key::of((caller, message.context_id.unwrap_or_default().to_string()));
+        let continued = lock(&self.waiting).remove(task);
+        if continued.is_none() && turn.is_continuation() {
+            return Err(FORGOTTEN.into());
+        }
+        let remote_context = lock(&self.contexts).get(context).cloned();
+        message.task_id = continued.as_ref().map(|task| task.id.as_str().into());
+        message.context_id = remote_context.as_deref().map(Into::into);
+        (message.id, message.reference_task_ids) = (None, None);
+
+        let remote_id = SetOnce::new_with(continued.as_ref().map(|task| task.id.clone()));
+        let remote_task = |id: &String| RemoteTask {
+            id: id.clone(),
+            client: client.clone(),
+            hub: Arc::downgrade(turn.hub()),
+        };
+        let pass_on = |event: &Event<'_>| {
+            let (task_id, context_id) = event.ids();
+            task_id.inspect(|id| _ = remote_id.set(id.to_string()));
+            context_id.inspect(|id| lock(&self.contexts).insert(context, id.to_string()));
+            let mut event = *event;
+            match &mut event {
+                // Its status comes again, as the last event, if it is the outcome.
+                Event::Task(task) => {
+                    (task.status.state, task.status.message) = (TaskState::Working, None)
+                }
+                Event::Message(remark) if remote_id.initialized() => {
+                    event = Event::status(TaskState::Working, Some(*remark))
+                }
+                Event::Status(update) if update.status.state.is_interrupted() => {
+                    remote_id.get().inspect(|id| lock(&self.waiting).insert(task, remote_task(id)));
+                }
+                _ => {}
+            }
+            turn.update(&event).map_err(io::Error::other)
+        };
+        let outcome = tokio::select! {
+            biased;
+            outcome = client.stream(&message, &options, pass_on) => outcome.map_err(Into::into),
+            // Until the remote has named its task there is nothing to cancel.
+            _ = async { tokio::join!(turn.stopped(), remote_id.wait()) } => Err("the turn was stopped".into()),
+        };
+        if let (Err(_), Some(id)) = (&outcome, remote_id.get()) {
+            remote_task(id).cancel();
+        }
+        outcome
+    }
+}
+
+impl RemoteTask {
+    fn cancel(self) {
+        let Some(hub) = self.hub.upgrade() else { return };
+        tokio::spawn(tokio::time::timeout(CANCEL_LIMIT, async move {
+            let _connection = hub.outgoing(self.client.allowance.caller).await;
+            if let Err(error) = self.client.cancel(&self.id).await {
+                log::debug!("a remote task was not cancelled: {error}");
+            }
+        }));
+    }
+}
+
+impl Agent for Remote {
+    async fn run(&self, turn: &Turn) -> Outcome {
+        let outcome = self.relay(turn, turn.allowance().caller).await;
+        if outcome.is_err() && !turn.is_stopped() {
+            *lock(&self.client) = None;
+        }
+        outcome
+    }
+
+    fn canceled(&self, task_id: &str) {
+        lock(&self.waiting).remove(Key::of(task_id)).into_iter().for_each(RemoteTask::cancel);
+    }
+}

@@ -1,0 +1,155 @@
+//! The flags that say which agent to call, and how.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use a2a_mote_core::wire::Version;
+use a2a_mote_core::wire::client::Binding;
+use hyper::header::{HeaderName, HeaderValue};
+
+use super::output::Output;
+use crate::client::{CallError, Caller, Cause, Client, standalone_allowance};
+use crate::config::{Config, Peer, Secret};
+use crate::net::{Roots, Trust};
+
+/// Less would be a busy loop.
+const SHORTEST_POLL: Duration = Duration::from_millis(50);
+
+#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+enum Format {
+    Text,
+    Json,
+}
+
+// Secrets are taken as plain strings, because clap quotes a value that it refuses.
+#[derive(clap::Args)]
+#[command(next_help_heading = "Agent options")]
+pub(super) struct Target {
+    /// The agent: a peer's name, a host or URL, or (with a / or file:) a file holding its card
+    #[arg(short, long, global = true, value_name = "REF", env = "A2ACLI_AGENT_CARD")]
+    agent_card: Option<String>,
+
+    /// Call this URL instead of the one on the card
+    #[arg(long, global = true, value_name = "URL", env = "A2ACLI_ENDPOINT")]
+    endpoint: Option<String>,
+
+    /// Speak only this version: 1.0 or 0.3
+    #[arg(long, global = true, value_name = "VERSION", env = "A2ACLI_A2A_VERSION")]
+    a2a_version: Option<Version>,
+
+    /// Prefer this binding: jsonrpc or rest (repeatable, best first)
+    #[arg(long, global = true, value_name = "BINDING", env = "A2ACLI_TRANSPORT", value_parser = Peer::transport)]
+    transport: Vec<Binding>,
+
+    /// A bearer token
+    #[arg(
+        long,
+        global = true,
+        value_name = "TOKEN",
+        env = "A2ACLI_BEARER",
+        hide_env_values = true
+    )]
+    bearer: Option<String>,
+
+    /// An API key, sent where the card says
+    #[arg(long, global = true, value_name = "KEY", env = "A2ACLI_API_KEY", hide_env_values = true)]
+    api_key: Option<String>,
+
+    /// Another header (repeatable)
+    #[arg(long, global = true, value_name = "NAME:VALUE")]
+    svc_param: Vec<String>,
+
+    /// Use this extension (repeatable)
+    #[arg(long, global = true, value_name = "URI")]
+    extension: Vec<String>,
+
+    /// Let credentials cross a network unencrypted
+    #[arg(long, global = true)]
+    allow_http: bool,
+
+    /// Believe the certificates of this CA, instead of the system's
+    #[arg(long, global = true, value_name = "FILE", env = "A2ACLI_CA")]
+    ca: Option<PathBuf>,
+
+    /// A client certificate
+    #[arg(long, global = true, value_name = "FILE")]
+    cert: Option<PathBuf>,
+
+    /// The client certificate's key
+    #[arg(long, global = true, value_name = "FILE")]
+    key: Option<PathBuf>,
+
+    /// The format of stdout; JSON is always in 1.0 form
+    #[arg(
+        short,
+        long,
+        global = true,
+        value_name = "FORMAT",
+        env = "A2ACLI_OUTPUT",
+        default_value = "text"
+    )]
+    output: Format,
+
+    /// Show ids, media types, metadata and history too
+    #[arg(long, global = true)]
+    verbose: bool,
+
+    /// Give up after this long, such as 30s
+    #[arg(long, global = true, value_name = "TIME", env = "A2ACLI_TIMEOUT", value_parser = humantime::parse_duration)]
+    pub(super) timeout: Option<Duration>,
+
+    /// The longest pause between two polls
+    #[arg(long, global = true, value_name = "TIME", env = "A2ACLI_POLL_INTERVAL", default_value = "2s", value_parser = humantime::parse_duration)]
+    poll_interval: Duration,
+}
+
+impl Target {
+    pub(super) fn is_json(&self) -> bool {
+        self.output == Format::Json
+    }
+
+    pub(super) fn output(&self) -> Output {
+        Output::new(self.is_json(), self.verbose, self.agent_card.clone())
+    }
+
+    pub(super) fn caller(&self, config: &Config) -> Result<Caller, CallError> {
+        let peer =
+            self.agent_card.as_deref().map(|reference| config.peer(reference)).transpose()?;
+        let peer = self
+            .overlay(peer.unwrap_or_default())
+            .map_err(|message| CallError::new(Cause::Usage, message))?;
+        Ok(Caller::new(peer, &config.outbound, Trust::Typed))
+    }
+
+    pub(super) async fn connect(&self, config: &Config) -> Result<Client, CallError> {
+        let mut client = self.caller(config)?.connect(standalone_allowance()).await?;
+        client.poll_interval = self.poll_interval.max(SHORTEST_POLL);
+        Ok(client)
+    }
+
+    fn overlay(&self, mut peer: Peer) -> Result<Peer, String> {
+        let secret = |flag: &str, text: &Option<String>| {
+            text.as_deref().map(Secret::new).transpose().map_err(|fault| format!("{flag} {fault}"))
+        };
+        peer.token = secret("--bearer", &self.bearer)?.or(peer.token);
+        peer.api_key = secret("--api-key", &self.api_key)?.or(peer.api_key);
+        peer.endpoint = self.endpoint.as_deref().map(str::parse).transpose()?.or(peer.endpoint);
+        peer.roots =
+            Roots::from_files(self.ca.as_deref(), self.cert.as_deref(), self.key.as_deref())?
+                .or(peer.roots);
+        peer.version = self.a2a_version.or(peer.version);
+        peer.allow_http |= self.allow_http;
+        peer.transports.splice(..0, self.transport.iter().copied());
+        peer.extensions.extend(self.extension.iter().cloned());
+        for param in &self.svc_param {
+            let (name, value) = param.split_once(':').unwrap_or_default();
+            let header = HeaderName::try_from(name.trim())
+                .ok()
+                .zip(HeaderValue::try_from(value.trim()).ok());
+            peer.headers.push(
+                header.ok_or("--svc-param must be NAME:VALUE, as an HTTP header allows them")?,
+            );
+        }
+        Ok(peer)
+    }
+}

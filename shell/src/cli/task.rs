@@ -1,0 +1,204 @@
+//! `mote task`
+
+use std::path::PathBuf;
+
+use a2a_mote_core::model::{TaskState, Webhook};
+use a2a_mote_core::wire::client::{Ask, ListOptions};
+
+use super::download;
+use super::output::Output;
+use super::progress::Progress;
+use super::target::Target;
+use crate::client::{CallError, Client};
+use crate::config::Config;
+
+#[derive(clap::Args)]
+pub(super) struct Args {
+    #[command(subcommand)]
+    command: Command,
+
+    #[command(flatten)]
+    pub(super) target: Target,
+}
+
+#[derive(clap::Subcommand)]
+enum Command {
+    /// Show a task
+    Get {
+        task_id: String,
+        /// Show up to this many of its latest messages
+        #[arg(long, value_name = "N")]
+        history: Option<u32>,
+        /// Poll until the agent's turn is over
+        #[arg(long, alias = "watch")]
+        wait: bool,
+    },
+    /// List tasks, most recently changed first
+    List(List),
+    /// Cancel a task
+    Cancel { task_id: String },
+    /// Follow a task until the agent's turn is over
+    Subscribe {
+        task_id: String,
+        /// With -o json, print each event instead of the task at the end
+        #[arg(long)]
+        stream: bool,
+    },
+    /// Save a task's artifacts as files
+    Download {
+        task_id: String,
+        /// The folder to save them in. No file there is overwritten
+        #[arg(long, value_name = "FOLDER", default_value = ".")]
+        dir: PathBuf,
+    },
+    /// Manage the webhooks that a task's updates are posted to
+    #[command(subcommand)]
+    PushConfig(Push),
+}
+
+#[derive(clap::Args)]
+struct List {
+    /// Only this conversation's
+    #[arg(long, value_name = "ID")]
+    context_id: Option<String>,
+    /// Only those in this state, such as working
+    #[arg(long, value_name = "STATE")]
+    status: Option<TaskState>,
+    /// Only those changed at or after this time, such as 2026-01-31T12:00:00Z
+    #[arg(long, value_name = "TIME")]
+    since: Option<String>,
+    /// The most to list
+    #[arg(long, value_name = "N")]
+    page_size: Option<u32>,
+    /// Go on from an earlier page
+    #[arg(long, value_name = "TOKEN")]
+    page_token: Option<String>,
+    /// The most messages of history for each
+    #[arg(long, value_name = "N")]
+    history: Option<u32>,
+    /// Include their artifacts
+    #[arg(long)]
+    include_artifacts: bool,
+    /// With -o json, print one task on each line
+    #[arg(long)]
+    stream: bool,
+}
+
+#[derive(clap::Subcommand)]
+enum Push {
+    /// Add a webhook, or replace the one with this id
+    Create {
+        task_id: String,
+        /// Where to post
+        #[arg(long)]
+        url: String,
+        /// The webhook's id
+        #[arg(long)]
+        id: Option<String>,
+        /// Sent with each post, as X-A2A-Notification-Token
+        #[arg(long, env = "A2ACLI_PUSH_TOKEN", hide_env_values = true)]
+        token: Option<String>,
+        /// Sent with each post, in the Authorization header
+        #[arg(
+            long,
+            value_name = "SECRET",
+            env = "A2ACLI_PUSH_CREDENTIALS",
+            hide_env_values = true
+        )]
+        auth_credentials: Option<String>,
+        /// The scheme of that header
+        #[arg(long, value_name = "SCHEME", default_value = "Bearer")]
+        auth_scheme: String,
+    },
+    /// Show a webhook
+    Get { task_id: String, id: String },
+    /// List the webhooks
+    List { task_id: String },
+    /// Remove a webhook
+    Delete { task_id: String, id: String },
+}
+
+pub(super) async fn run(args: Args, config: &Config) -> Result<(), CallError> {
+    let (client, mut output) = (args.target.connect(config).await?, args.target.output());
+    match args.command {
+        Command::Get { task_id, history, wait } => {
+            if wait {
+                wait_for(&client, &task_id, false, &output).await?;
+            }
+            show(&client, &task_id, history, &mut output).await
+        }
+        Command::Subscribe { task_id, stream: false } if output.is_json() => {
+            wait_for(&client, &task_id, true, &output).await?;
+            show(&client, &task_id, None, &mut output).await
+        }
+        Command::Subscribe { task_id, .. } => {
+            client.subscribe(&task_id, |event| output.streamed(event)).await
+        }
+        Command::List(filter) => list(&client, &filter, &mut output).await,
+        Command::Cancel { task_id } => {
+            Ok(output.task(&client.cancel(&task_id).await?.task()?, false)?)
+        }
+        Command::Download { task_id, dir } => {
+            download::run(&client, &task_id, &dir, &mut output).await
+        }
+        Command::PushConfig(command) => push(&client, &command, &mut output).await,
+    }
+}
+
+async fn wait_for(
+    client: &Client,
+    task_id: &str,
+    stream: bool,
+    output: &Output,
+) -> Result<(), CallError> {
+    let progress = Progress::new(output);
+    progress.during(client.follow_task(task_id, stream, &mut |event| progress.note(event))).await
+}
+
+async fn show(
+    client: &Client,
+    task_id: &str,
+    history: Option<u32>,
+    output: &mut Output,
+) -> Result<(), CallError> {
+    let answer = client.get(task_id, history).await?;
+    let task = answer.task()?;
+    output.task(&task, history.is_some())?;
+    output.advise(task.id, task.status.state);
+    Ok(())
+}
+
+async fn list(client: &Client, filter: &List, output: &mut Output) -> Result<(), CallError> {
+    let mut options = ListOptions::default();
+    [options.context_id, options.since, options.page_token] =
+        [&filter.context_id, &filter.since, &filter.page_token].map(Option::as_deref);
+    (options.state, options.page_size) = (filter.status, filter.page_size);
+    (options.history_length, options.include_artifacts) =
+        (filter.history, filter.include_artifacts);
+    output.page(&client.list(&options).await?.page()?, filter.stream)
+}
+
+async fn push(client: &Client, command: &Push, output: &mut Output) -> Result<(), CallError> {
+    let (task_id, answer) = match command {
+        Push::Create { task_id, url, id, token, auth_credentials, auth_scheme } => {
+            let mut webhook = Webhook::new(url);
+            [webhook.id, webhook.token, webhook.credentials] =
+                [id, token, auth_credentials].map(|text| text.as_deref().map(Into::into));
+            webhook.scheme = webhook.credentials.and(Some(auth_scheme.as_str().into()));
+            (task_id, client.call(&Ask::CreateWebhook(task_id, &webhook)).await?)
+        }
+        Push::Get { task_id, id } => (task_id, client.call(&Ask::GetWebhook(task_id, id)).await?),
+        Push::List { task_id } => (task_id, client.call(&Ask::ListWebhooks(task_id)).await?),
+        Push::Delete { task_id, id } => {
+            client.call(&Ask::DeleteWebhook(task_id, id)).await?;
+            return Ok(output.done("Deleted", id)?);
+        }
+    };
+    let (as_list, result) = (matches!(command, Push::List { .. }), answer.result()?);
+    let webhooks = if as_list {
+        answer.protocol.webhooks(result).collect()
+    } else {
+        answer.protocol.webhook(result).map(|one| vec![one])
+    };
+    Ok(output.webhooks(task_id, &webhooks.map_err(CallError::invalid)?, as_list)?)
+}

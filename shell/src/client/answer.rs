@@ -1,0 +1,38 @@
+//! A reply that has arrived whole.
+
+use a2a_mote_core::json::Value;
+use a2a_mote_core::model::{Event, Task};
+use a2a_mote_core::wire::client::{Page, Protocol};
+
+use super::{CallError, Cause};
+use crate::hub::Buffer;
+
+/// An agent's reply. It owns the bytes, and lends views of them.
+pub struct Answer {
+    pub(super) body: Buffer,
+    pub(crate) protocol: Protocol,
+}
+
+impl Answer {
+    /// The answer to a send: a task or a message.
+    pub fn event(&self) -> Result<Event<'_>, CallError> {
+        self.protocol.event(self.result()?).map_err(CallError::invalid)
+    }
+
+    /// The task, from a get, a cancel, or a send that made one.
+    pub fn task(&self) -> Result<Task<'_>, CallError> {
+        match self.event()? {
+            Event::Task(task) => Ok(task),
+            _ => Err(CallError::new(Cause::Local, "the agent answered without a task")),
+        }
+    }
+
+    /// The answer to a list.
+    pub fn page(&self) -> Result<Page<'_>, CallError> {
+        self.protocol.page(self.result()?).map_err(CallError::invalid)
+    }
+
+    pub(crate) fn result(&self) -> Result<Value<'_>, CallError> {
+        self.protocol.result(200, &self.body).map_err(|error| CallError::remote(200, &error))
+    }
+}

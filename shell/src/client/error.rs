@@ -1,0 +1,143 @@
+//! Why a call failed.
+
+use std::fmt;
+use std::time::Duration;
+
+use a2a_mote_core::model::{Error, ErrorKind};
+use a2a_mote_core::wire::client::RemoteError;
+
+use crate::net::NetError;
+use crate::printable::Printable;
+
+/// How much of a remote's own words an error keeps.
+const MAX_QUOTED: usize = 500;
+
+/// A failed call. It keeps the remote's A2A error or HTTP status, and its text is safe to print.
+#[derive(Debug)]
+pub struct CallError {
+    pub(crate) cause: Cause,
+    message: String,
+    pub(crate) hint: Option<String>,
+    pub(crate) code: Option<i64>,
+    status: Option<u16>,
+    pub(super) retry_after: Option<Duration>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Cause {
+    /// One of A2A's errors.
+    Remote(ErrorKind),
+    /// Any other refusal by the server.
+    Http,
+    Usage,
+    CardNotFound,
+    CardInvalid,
+    /// Our own rules forbid the address.
+    Forbidden,
+    Unreachable,
+    /// The request may have arrived.
+    Broken,
+    CredentialsMissing,
+    CredentialsRejected,
+    Timeout,
+    Local,
+}
+
+impl CallError {
+    pub(crate) fn new(cause: Cause, message: impl fmt::Display) -> Self {
+        Self {
+            cause,
+            message: Printable(message).to_string(),
+            hint: None,
+            code: None,
+            status: None,
+            retry_after: None,
+        }
+    }
+
+    pub(crate) fn with_hint(self, hint: impl fmt::Display) -> Self {
+        Self { hint: Some(Printable(hint).to_string()), ..self }
+    }
+
+    pub(super) fn remote(status: u16, error: &RemoteError<'_>) -> Self {
+        let said =
+            error.message.map(|message| message.chars().take(MAX_QUOTED).collect::<String>());
+        let by_http = matches!(status, 401 | 403 | 408 | 413 | 429 | 502..=504)
+            && error.kind != Some(ErrorKind::InvalidAgentResponse);
+        let (cause, message) = match (error.kind.filter(|_| !by_http), said) {
+            (Some(kind), said) => {
+                (Cause::Remote(kind), said.unwrap_or_else(|| format!("{kind:?}")))
+            }
+            (None, None) if status < 300 => {
+                (Cause::Remote(ErrorKind::InvalidAgentResponse), "the reply is not A2A".to_owned())
+            }
+            (None, Some(said)) if status < 300 => (Cause::Http, said),
+            (None, None) => (Cause::Http, format!("the agent answered HTTP {status}")),
+            (None, Some(said)) => {
+                (Cause::Http, format!("the agent answered HTTP {status}: {said}"))
+            }
+        };
+        Self { code: error.code, status: Some(status), ..Self::new(cause, message) }
+    }
+
+    /// A reply that is JSON but not what the operation returns.
+    pub(crate) fn invalid(error: Error) -> Self {
+        Self::new(
+            Cause::Remote(ErrorKind::InvalidAgentResponse),
+            format_args!("the agent's reply is not valid: {error}"),
+        )
+    }
+
+    /// Which of A2A's errors the remote gave, if it gave one.
+    pub fn kind(&self) -> Option<ErrorKind> {
+        if let Cause::Remote(kind) = self.cause { Some(kind) } else { None }
+    }
+
+    /// The HTTP status of the remote's refusal, if it refused.
+    pub fn status(&self) -> Option<u16> {
+        self.status
+    }
+
+    pub(crate) fn message(&self) -> &str {
+        &self.message
+    }
+
+    /// Whether the same request might succeed soon.
+    pub(super) fn is_passing(&self) -> bool {
+        matches!(self.cause, Cause::Broken | Cause::Unreachable)
+            || (self.cause == Cause::Http && matches!(self.status, Some(429 | 502..=504)))
+    }
+}
+
+impl From<NetError> for CallError {
+    fn from(error: NetError) -> Self {
+        let cause = match error {
+            NetError::Refused(_) => Cause::Forbidden,
+            NetError::Unreachable(_) => Cause::Unreachable,
+            NetError::Broken(_) => Cause::Broken,
+        };
+        Self::new(cause, error)
+    }
+}
+
+impl From<std::io::Error> for CallError {
+    fn from(error: std::io::Error) -> Self {
+        Self::new(Cause::Local, error)
+    }
+}
+
+/// One of our own limits.
+impl From<Error> for CallError {
+    fn from(error: Error) -> Self {
+        Self::new(Cause::Local, error)
+    }
+}
+
+impl fmt::Display for CallError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.message)?;
+        self.hint.iter().try_for_each(|hint| write!(f, "; {hint}"))
+    }
+}
+
+impl std::error::Error for CallError {}

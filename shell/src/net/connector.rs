@@ -1,0 +1,205 @@
+//! Resolves once, checks every answer, and connects to one that it checked. It uses no proxy.
+
+use std::net::{IpAddr, SocketAddr};
+use std::sync::Arc;
+use std::time::Duration;
+use std::{fmt, io};
+
+use bytes::Bytes;
+use hyper::HeaderMap;
+use rustls::pki_types::ServerName;
+use tokio::net::TcpStream;
+use tokio::time::timeout;
+use tokio_rustls::TlsConnector;
+
+use super::policy::Policy;
+use super::{Origin, Response, Roots, Trust, Url, exchange};
+
+const DNS_LIMIT: Duration = Duration::from_secs(10);
+/// For each address.
+const CONNECT_LIMIT: Duration = Duration::from_secs(5);
+const HANDSHAKE_LIMIT: Duration = Duration::from_secs(10);
+/// How many of a name's addresses are tried.
+const MAX_ATTEMPTS: usize = 4;
+
+#[derive(Clone, Default)]
+pub(crate) struct Connector {
+    pub(crate) policy: Policy,
+    pub(crate) roots: Roots,
+}
+
+/// Secrets, and the one origin that they may go to.
+pub(crate) struct Credentials {
+    pub(crate) origin: Origin,
+    pub(crate) headers: HeaderMap,
+    /// As `name=value`.
+    pub(crate) query: Option<String>,
+    /// Whether they may cross a network unencrypted.
+    pub(crate) allow_http: bool,
+}
+
+/// Where a request goes, and on whose word.
+#[derive(Clone, Copy)]
+pub(crate) struct Destination<'a> {
+    pub(crate) url: &'a Url,
+    pub(crate) trust: Trust,
+    /// Left off if they are for another origin.
+    pub(crate) credentials: Option<&'a Credentials>,
+    pub(crate) roots: Option<&'a Roots>,
+}
+
+#[derive(Debug)]
+pub(crate) enum NetError {
+    /// By our own rules.
+    Refused(String),
+    /// Nothing was sent.
+    Unreachable(String),
+    /// The request may have arrived.
+    Broken(String),
+}
+
+impl fmt::Display for NetError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (Self::Refused(message) | Self::Unreachable(message) | Self::Broken(message)) = self;
+        f.write_str(message)
+    }
+}
+
+impl Connector {
+    /// Makes one request on a connection of its own, and waits up to `patience` for the response's head.
+    pub(crate) async fn request(
+        &self,
+        to: Destination<'_>,
+        (method, mut headers, body): (&str, HeaderMap, Bytes),
+        patience: Duration,
+    ) -> Result<Response, NetError> {
+        let origin = &to.url.origin;
+        let socket = self.connect(origin, to.trust, system_dns).await?;
+        let mut url = to.url.clone();
+        let credentials = to.credentials.filter(|credentials| credentials.origin == *origin);
+        if let Some(credentials) = credentials {
+            let private = origin.tls
+                || socket.peer_addr().is_ok_and(|peer| peer.ip().to_canonical().is_loopback());
+            if !private
+                && !credentials.allow_http
+                && (!credentials.headers.is_empty() || credentials.query.is_some())
+            {
+                return Err(NetError::Refused(format!(
+                    "refused to send credentials to {origin} over plain HTTP; use HTTPS, or set allow_http = true on the peer, or pass --allow-http"
+                )));
+            }
+            headers.extend(credentials.headers.clone());
+            url =
+                credentials.query.iter().fold(url, |url, query| url.extended(&format!("?{query}")));
+        }
+        let request = exchange::request(method, &url, headers, body)?;
+        if !origin.tls {
+            return exchange::send(socket, origin, request, patience).await;
+        }
+        let roots = to.roots.unwrap_or(&self.roots).over(&self.roots, credentials.is_some());
+        let secured =
+            limited(HANDSHAKE_LIMIT, handshake(&roots, origin, socket)).await.map_err(|error| {
+                let advice = "for a private CA set `ca` or pass --ca; for plain HTTP write http://";
+                NetError::Unreachable(format!("TLS with {origin} failed: {error}; {advice}"))
+            })?;
+        exchange::send(secured, origin, request, patience).await
+    }
+
+    async fn connect<F: Future<Output = io::Result<Vec<IpAddr>>>>(
+        &self,
+        origin: &Origin,
+        trust: Trust,
+        resolve: impl FnOnce(String) -> F,
+    ) -> Result<TcpStream, NetError> {
+        self.policy.check_name(origin, trust).map_err(NetError::Refused)?;
+        let addresses = match origin.host.parse() {
+            Ok(address) => vec![address],
+            Err(_) => limited(DNS_LIMIT, resolve(origin.host.clone())).await.map_err(|error| {
+                NetError::Unreachable(format!("cannot resolve {origin}: {error}"))
+            })?,
+        };
+        self.policy.check(origin, trust, &addresses).map_err(NetError::Refused)?;
+
+        let mut failure = io::Error::other("the name has no address");
+        for address in addresses.into_iter().take(MAX_ATTEMPTS) {
+            match limited(CONNECT_LIMIT, TcpStream::connect(SocketAddr::new(address, origin.port)))
+                .await
+            {
+                Ok(socket) if socket.set_nodelay(true).is_ok() => return Ok(socket),
+                Ok(_) => {}
+                Err(error) => failure = error,
+            }
+        }
+        Err(NetError::Unreachable(format!("cannot connect to {origin}: {failure}")))
+    }
+}
+
+async fn system_dns(host: String) -> io::Result<Vec<IpAddr>> {
+    Ok(tokio::net::lookup_host((host, 0)).await?.map(|address| address.ip()).collect())
+}
+
+async fn handshake(
+    roots: &Roots,
+    origin: &Origin,
+    socket: TcpStream,
+) -> io::Result<tokio_rustls::client::TlsStream<TcpStream>> {
+    let name = ServerName::try_from(origin.host.clone()).map_err(io::Error::other)?;
+    let connector = TlsConnector::from(Arc::new(roots.client_config().map_err(io::Error::other)?));
+    connector.connect_with(name, socket, |tls| tls.set_buffer_limit(Some(exchange::BUFFER))).await
+}
+
+async fn limited<T>(limit: Duration, work: impl Future<Output = io::Result<T>>) -> io::Result<T> {
+    timeout(limit, work)
+        .await
+        .unwrap_or_else(|_| Err(io::Error::other(format!("no answer in {} s", limit.as_secs()))))
+}
+
+#[cfg(test)]
+mod tests {
+    use std::cell::RefCell;
+    use std::net::TcpListener;
+
+    use super::*;
+
+    const ALLOWED: [u8; 4] = [127, 0, 0, 1];
+    /// Also loopback, so that even a broken guard would go nowhere else.
+    const FORBIDDEN: [u8; 4] = [127, 0, 0, 2];
+
+    /// Connects twice to one name, whose answers follow a script.
+    async fn twice(script: [&[[u8; 4]]; 2]) -> [Option<IpAddr>; 2] {
+        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+        let origin = Origin {
+            tls: false,
+            host: "agent.test".to_owned(),
+            port: listener.local_addr().unwrap().port(),
+        };
+        let mut connector = Connector::default();
+        connector.policy.allowed.push("127.0.0.1/32".parse().unwrap());
+        let script = RefCell::new(script.into_iter());
+        let resolve = |_| {
+            std::future::ready(Ok(script
+                .borrow_mut()
+                .next()
+                .unwrap()
+                .iter()
+                .map(|&octets| octets.into())
+                .collect()))
+        };
+        let connect = async || match connector.connect(&origin, Trust::Learnt, resolve).await {
+            Ok(socket) => Some(socket.peer_addr().unwrap().ip()),
+            Err(NetError::Refused(_)) => None,
+            Err(other) => panic!("{other}"),
+        };
+        [connect().await, connect().await]
+    }
+
+    #[tokio::test]
+    async fn a_name_whose_answer_changes_is_checked_each_time() {
+        assert_eq!(twice([&[ALLOWED], &[FORBIDDEN]]).await, [Some(ALLOWED.into()), None]);
+    }
+
+    #[tokio::test]
+    async fn mixed_answers_are_refused_in_either_order() {
+        assert_eq!(twice([&[ALLOWED, FORBIDDEN], &[FORBIDDEN, ALLOWED]]).await, [None, None]);
+    }
+}

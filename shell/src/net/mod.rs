@@ -1,0 +1,15 @@
+//! The one way out of the process: address policy, DNS, TLS and HTTP.
+
+mod address;
+mod connector;
+mod exchange;
+mod policy;
+mod tls;
+mod url;
+
+pub(crate) use address::{is_loopback_host, is_public};
+pub(crate) use connector::{Connector, Credentials, Destination, NetError};
+pub(crate) use exchange::Response;
+pub(crate) use policy::{Allowed, Trust};
+pub(crate) use tls::Roots;
+pub(crate) use url::{Origin, Url};
