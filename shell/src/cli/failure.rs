@@ -18,7 +18,7 @@ fn code_and_status(cause: Cause) -> (&'static str, u8) {
         Cause::CredentialsMissing => ("A2ACLI_ERR_CREDENTIALS_MISSING", 4),
         Cause::CredentialsRejected => ("A2ACLI_ERR_AUTH_FAILED", 4),
         Cause::Timeout => ("A2ACLI_ERR_TIMEOUT", 5),
-        Cause::Http | Cause::Local => ("A2ACLI_ERR_INTERNAL", 1),
+        Cause::Http | Cause::TooLarge | Cause::Local => ("A2ACLI_ERR_INTERNAL", 1),
     }
 }
 

@@ -4,6 +4,8 @@ use a2a_mote_core::json::Value;
 use a2a_mote_core::model::{Event, Message, Role, Webhook};
 use a2a_mote_core::wire::client::SendOptions;
 use clap::ArgMatches;
+use clap::builder::{FalseyValueParser, NonEmptyStringValueParser};
+use clap::parser::ValueSource;
 
 use super::parts::{self, OwnedPart};
 use super::progress::Progress;
@@ -22,7 +24,7 @@ pub(super) struct Args {
     stream: bool,
 
     /// Print the task at once, without waiting for it
-    #[arg(long = "async", alias = "no-wait", conflicts_with = "stream", env = "A2ACLI_ASYNC", value_parser = clap::builder::FalseyValueParser::new())]
+    #[arg(long = "async", alias = "no-wait", env = "A2ACLI_ASYNC", value_parser = FalseyValueParser::new())]
     at_once: bool,
 
     /// Wait until the agent's turn is over, which is the default
@@ -30,7 +32,8 @@ pub(super) struct Args {
     wait: bool,
 
     /// Answer this task, which is waiting for input
-    #[arg(long, value_name = "ID", env = "A2ACLI_TASK_ID")]
+    // An empty id, as from a script's unset variable, would start a new task.
+    #[arg(long, value_name = "ID", env = "A2ACLI_TASK_ID", value_parser = NonEmptyStringValueParser::new())]
     task_id: Option<String>,
 
     /// Start the task in this conversation
@@ -69,6 +72,10 @@ pub(super) async fn run(
     config: &Config,
 ) -> Result<(), CallError> {
     let usage = |message| CallError::new(Cause::Usage, message);
+    // A flag overrides the environment, so only the two flags conflict.
+    if args.stream && matches.value_source("at_once") == Some(ValueSource::CommandLine) {
+        return Err(usage("--stream cannot be used with --async".to_owned()));
+    }
     let owned = args.parts.read(matches).map_err(usage)?;
     let parts: Vec<_> =
         owned.iter().map(OwnedPart::view).collect::<Result<_, _>>().map_err(usage)?;

@@ -134,9 +134,9 @@ impl Target {
         peer.token = secret("--bearer", &self.bearer)?.or(peer.token);
         peer.api_key = secret("--api-key", &self.api_key)?.or(peer.api_key);
         peer.endpoint = self.endpoint.as_deref().map(str::parse).transpose()?.or(peer.endpoint);
-        peer.roots =
-            Roots::from_files(self.ca.as_deref(), self.cert.as_deref(), self.key.as_deref())?
-                .or(peer.roots);
+        let given =
+            Roots::from_files(self.ca.as_deref(), self.cert.as_deref(), self.key.as_deref())?;
+        peer.roots = Some(given.unwrap_or_default().or(peer.roots.unwrap_or_default()));
         peer.version = self.a2a_version.or(peer.version);
         peer.allow_http |= self.allow_http;
         peer.transports.splice(..0, self.transport.iter().copied());

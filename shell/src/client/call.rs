@@ -3,6 +3,7 @@
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
+use a2a_mote_core::model::ErrorKind::{InvalidRequest, MethodNotFound, VersionNotSupported};
 use a2a_mote_core::wire::Version;
 use a2a_mote_core::wire::client::{Ask, Protocol};
 use bytes::Bytes;
@@ -41,9 +42,7 @@ pub(super) async fn read_body(
     let mut body = allowance.buffer();
     let read = async {
         while let Some(chunk) = response.chunk(PATIENCE).await? {
-            body.push(&chunk).await.map_err(|error| {
-                CallError::new(Cause::Local, format_args!("the reply cannot be held: {error}"))
-            })?;
+            body.push(&chunk).await.map_err(|error| CallError::unheld(error, allowance.limit))?;
         }
         Ok::<_, CallError>(())
     };
@@ -65,7 +64,7 @@ pub(super) fn pause(failures: u32, error: &CallError) -> Duration {
 }
 
 impl Client {
-    fn protocol(&self) -> Protocol {
+    pub(super) fn protocol(&self) -> Protocol {
         let claimed = self.link.claimed;
         if self.link.fell_back.load(Relaxed) {
             Protocol { version: Version::V0_3, ..claimed }
@@ -80,33 +79,48 @@ impl Client {
     }
 
     /// Asks, and returns the reply or the first event, with the rest of the stream.
-    ///
-    /// A retry repeats the request exactly, so a send keeps its message id.
     pub(super) async fn open(&self, ask: &Ask<'_>) -> Result<(Answer, Option<Events>), CallError> {
+        let protocol = self.protocol();
+        let refusal = match self.persist(ask, protocol).await {
+            Ok(opened) => return Ok(opened),
+            Err(error) => error,
+        };
+        let pinned = self.link.caller.peer.version.is_some();
+        let Some(older) = protocol.fallback(refusal.kind()).filter(|_| !pinned) else {
+            return Err(refusal);
+        };
+        // A 1.0 server may merely lack this one method, so the change must work before it is kept.
+        let opened = self.persist(ask, older).await.map_err(|error| match error.kind() {
+            Some(MethodNotFound | VersionNotSupported | InvalidRequest) => refusal,
+            _ => error,
+        })?;
+        log::warn!(
+            "{} claims A2A 1.0 but does not know its methods; using 0.3",
+            self.link.url.origin
+        );
+        self.link.fell_back.store(true, Relaxed);
+        Ok(opened)
+    }
+
+    /// A retry repeats the request exactly, so a send keeps its message id.
+    async fn persist(
+        &self,
+        ask: &Ask<'_>,
+        protocol: Protocol,
+    ) -> Result<(Answer, Option<Events>), CallError> {
         let mut failures = 0;
         loop {
-            let protocol = self.protocol();
             let error = match self.attempt(ask, protocol).await {
                 Ok(opened) => return Ok(opened),
                 Err(error) => error,
             };
-            if self.link.caller.peer.version.is_none() && protocol.fallback(error.kind()).is_some()
-            {
-                log::warn!(
-                    "{} claims A2A 1.0 but does not know its methods; using 0.3",
-                    self.link.url.origin
-                );
-                self.link.fell_back.store(true, Relaxed);
-            } else if error.is_passing()
-                && failures < RETRIES
-                && (failures > 0 || error.cause != Cause::Unreachable)
-            {
-                log::debug!("{error}; trying again");
-                tokio::time::sleep(pause(failures, &error)).await;
-                failures += 1;
-            } else {
+            let never_reached = failures == 0 && error.cause == Cause::Unreachable;
+            if !error.is_passing() || never_reached || failures == RETRIES {
                 return Err(self.explain(error));
             }
+            log::debug!("{error}; trying again");
+            tokio::time::sleep(pause(failures, &error)).await;
+            failures += 1;
         }
     }
 

@@ -1,5 +1,7 @@
 //! From a reference to a card, and from the card to an interface.
 
+use std::fs::File;
+use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::time::Duration;
@@ -43,6 +45,34 @@ impl Card {
             CallError::new(Cause::CardInvalid, format_args!("{source}: {error}"))
         })?;
         Ok(card)
+    }
+
+    fn from_file(path: &Path) -> Result<Self, CallError> {
+        match read_text(path) {
+            Ok(text) => Self::new(text.as_bytes(), None, &path.display()),
+            Err(why) if path.is_file() && File::open(path).is_ok() => {
+                Err(CallError::new(Cause::CardInvalid, format_args!("not an agent card: {why}")))
+            }
+            Err(why) => Err(CallError::new(Cause::CardNotFound, why)
+                .with_hint("a URL must start with http:// or https://")),
+        }
+    }
+
+    async fn from_response(
+        url: Url,
+        response: Response,
+        allowance: &Allowance,
+    ) -> Result<Self, CallError> {
+        let origin = url.origin.clone();
+        let json = read_body(response, &Allowance { limit: MAX_CARD, ..allowance.clone() }).await;
+        let json = json.map_err(|error| match error.cause {
+            Cause::TooLarge => CallError::new(
+                Cause::CardInvalid,
+                format_args!("{origin}: the card is larger than the limit of {MAX_CARD} bytes"),
+            ),
+            _ => error,
+        })?;
+        Self::new(json.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&json), Some(url), &origin)
     }
 
     pub(crate) fn json(&self) -> &[u8] {
@@ -144,46 +174,39 @@ impl Caller {
 
     pub(crate) async fn card(&mut self, allowance: &Allowance) -> Result<Card, CallError> {
         self.bind_credentials(None)?;
-        let not_found = |message| CallError::new(Cause::CardNotFound, message);
-        let base = match &self.peer.reference {
-            Some(Reference::Url(url)) => url,
-            Some(Reference::File(path)) => {
-                let text = read_text(path).map_err(|message| {
-                    not_found(message).with_hint("a URL must start with http:// or https://")
-                })?;
-                return Card::new(text.as_bytes(), None, &path.display());
-            }
-            None => return Err(CallError::new(Cause::Usage, "name the agent with -a")),
-        };
+        match &self.peer.reference {
+            Some(Reference::Url(base)) => self.search(base, allowance).await,
+            Some(Reference::File(path)) => Card::from_file(path),
+            None => Err(CallError::new(Cause::Usage, "name the agent with -a")),
+        }
+    }
+
+    /// Tries each place where the card may be. Some sites answer any path with their home page.
+    async fn search(&self, base: &Url, allowance: &Allowance) -> Result<Card, CallError> {
         let paths = if base.path().ends_with(".json") {
             &[""][..]
         } else {
             &[WELL_KNOWN[0], WELL_KNOWN[1], ""]
         };
-        let mut statuses = Vec::new();
+        let (mut statuses, mut invalid) = (Vec::new(), None);
         for path in paths {
             let (url, response) = self.fetch(base.extended(path)).await?;
             statuses.push(response.status());
             if response.status() == 200 {
-                let json = read_body(response, &Allowance { limit: MAX_CARD, ..allowance.clone() })
-                    .await?;
-                match Card::new(
-                    json.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&json),
-                    Some(url),
-                    &base.origin,
-                ) {
-                    // The URL itself is only a last guess, and is more often a home page.
+                match Card::from_response(url, response, allowance).await {
+                    // The URL itself is only a last guess, so what it holds is no bad card.
                     Err(_) if statuses.len() > WELL_KNOWN.len() => {}
+                    Err(error) if error.cause == Cause::CardInvalid => {
+                        invalid.get_or_insert(error);
+                    }
                     card => return card,
                 }
             }
         }
         let cause =
             if statuses.contains(&401) { Cause::CredentialsMissing } else { Cause::CardNotFound };
-        Err(CallError::new(
-            cause,
-            format_args!("no agent card at {}: HTTP {}", base.origin, statuses[0]),
-        ))
+        let message = format!("no agent card at {}: HTTP {}", base.origin, statuses[0]);
+        Err(invalid.unwrap_or_else(|| CallError::new(cause, message)))
     }
 
     /// Follows redirects, each to an address that is checked afresh.

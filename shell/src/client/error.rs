@@ -40,6 +40,8 @@ pub(crate) enum Cause {
     CredentialsMissing,
     CredentialsRejected,
     Timeout,
+    /// A reply that passes our own limit.
+    TooLarge,
     Local,
 }
 
@@ -86,6 +88,15 @@ impl CallError {
             Cause::Remote(ErrorKind::InvalidAgentResponse),
             format_args!("the agent's reply is not valid: {error}"),
         )
+    }
+
+    /// A reply that there is no room for.
+    pub(super) fn unheld(error: Error, limit: usize) -> Self {
+        if error.kind() == ErrorKind::TooLarge {
+            let message = format!("the reply is larger than the limit of {limit} bytes");
+            return Self::new(Cause::TooLarge, message);
+        }
+        Self::new(Cause::Local, format_args!("the reply cannot be held: {error}"))
     }
 
     /// Which of A2A's errors the remote gave, if it gave one.

@@ -29,7 +29,9 @@ impl Events {
             let mut rest = &self.unread[..];
             let ended = self.parser.feed(&mut rest, &mut |bytes| data.extend_from_slice(bytes));
             self.unread.advance(self.unread.len() - rest.len());
-            body.push(&data).await?;
+            body.push(&data)
+                .await
+                .map_err(|error| CallError::unheld(error, self.allowance.limit))?;
             data.clear();
             if !ended {
                 let Some(chunk) = self.response.chunk(patience).await? else { return Ok(None) };

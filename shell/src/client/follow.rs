@@ -182,7 +182,7 @@ impl<'a> Follower<'a> {
     }
 
     async fn look_again(&mut self, task_id: &str, reached: &mut Instant) -> Ended {
-        if self.streaming {
+        if self.streaming && self.client.protocol().subscription_catches_up() {
             match self.client.open(&Ask::Subscribe(task_id)).await {
                 Ok((first, rest)) if matches!(first.event(), Ok(Event::Task(_))) => {
                     let ended = self.later(&first)?;

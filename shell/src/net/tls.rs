@@ -101,6 +101,14 @@ impl Roots {
         Ok(roots)
     }
 
+    /// These, with whatever they lack taken from `other`.
+    pub(crate) fn or(self, other: Self) -> Self {
+        Self {
+            authorities: self.authorities.or(other.authorities),
+            identity: self.identity.or(other.identity),
+        }
+    }
+
     /// These, with `usual`'s authorities if they have none, and their identity only if it is `wanted`.
     pub(super) fn over(&self, usual: &Self, wanted: bool) -> Self {
         Self {

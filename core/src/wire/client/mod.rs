@@ -67,6 +67,14 @@ impl Protocol {
             .then_some(Self { version: Version::V0_3, ..self })
     }
 
+    /// Whether a subscription is sure to open with the task, and so can show what was missed.
+    ///
+    /// 0.3 does not promise it. Its Python SDK sends none, and stores an appended chunk once more for
+    /// each subscriber, so there even a try would damage the answer.
+    pub const fn subscription_catches_up(self) -> bool {
+        matches!(self.version, Version::V1_0)
+    }
+
     /// The header that names the extensions which a request uses.
     pub const fn extensions_header(self) -> &'static str {
         self.version.extensions_header()

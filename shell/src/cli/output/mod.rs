@@ -21,11 +21,18 @@ pub(super) struct Output {
 
 /// Writes one line of JSON.
 pub(super) fn line(write: impl FnOnce(Out<'_>)) -> io::Result<()> {
-    let (mut stdout, mut written) = (BufWriter::new(io::stdout().lock()), Ok(()));
-    write(&mut |bytes| {
-        written = std::mem::replace(&mut written, Ok(())).and_then(|()| stdout.write_all(bytes))
-    });
-    written.and_then(|()| writeln!(stdout)).and_then(|()| stdout.flush())
+    let mut json = Vec::new();
+    write(&mut |bytes| json.extend_from_slice(bytes));
+    let mut stdout = BufWriter::new(io::stdout().lock());
+    // JSON lets DEL and the C1 controls stand in a string, and a terminal would obey them.
+    for piece in String::from_utf8_lossy(&json).split_inclusive(char::is_control) {
+        let plain = piece.trim_end_matches(char::is_control);
+        stdout.write_all(plain.as_bytes())?;
+        for control in piece[plain.len()..].chars() {
+            write!(stdout, "\\u{:04x}", u32::from(control))?;
+        }
+    }
+    writeln!(stdout).and_then(|()| stdout.flush())
 }
 
 fn separated<T>(items: &[T], out: Out<'_>, write: impl Fn(&T, Out<'_>)) {

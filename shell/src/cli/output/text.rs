@@ -145,6 +145,13 @@ impl Plain {
     }
 }
 
+/// A stream that fails leaves its block open, and the error would run on from the text.
+impl Drop for Plain {
+    fn drop(&mut self) {
+        let _ = self.close();
+    }
+}
+
 /// The scanner's limit on nesting bounds this recursion.
 fn indented(value: Value<'_>, depth: usize) -> String {
     let members = value
