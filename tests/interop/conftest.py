@@ -1,7 +1,8 @@
 """Runs each test once for every SDK's client and every binding."""
 
+from contextlib import ExitStack
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from uuid import uuid4
 
@@ -9,7 +10,7 @@ import pytest
 
 from harness.client import Client, Drivers
 from harness.sdks import BINDINGS, VERSIONS
-from harness.server import scenario_server
+from harness.server import rust_server, scenario_server
 
 MOTE_BINDINGS = ["JSONRPC"]
 
@@ -62,6 +63,20 @@ def scenario_folder(tmp_path_factory):
 @pytest.fixture(scope="session")
 def scenario_url(pytestconfig, scenario_folder):
     with scenario_server(pytestconfig.getoption("server"), scenario_folder) as url:
+        yield url
+
+
+@pytest.fixture(scope="session")
+def sdk_url(scenario_folder):
+    """Gives the URL of an SDK's server, which is started on first use."""
+    with ExitStack() as running:
+
+        @cache
+        def url(name):
+            if name == "rust":
+                return running.enter_context(rust_server(scenario_folder))
+            return running.enter_context(scenario_server(name, scenario_folder))
+
         yield url
 
 

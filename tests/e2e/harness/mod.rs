@@ -1,15 +1,22 @@
 //! What the tests start and talk to.
 
+mod command;
+mod cutter;
 pub(crate) mod device;
 mod http;
+mod listener;
 mod mote;
+mod stub;
 
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::time::{Duration, Instant};
 
+pub(crate) use command::Ran;
+pub(crate) use cutter::Cutter;
 pub(crate) use http::{Endpoint, Request};
 pub(crate) use mote::{Folder, Mote};
 use serde_json::{Value as Json, json};
+pub(crate) use stub::{Reply, Seen, Stub};
 
 /// No test waits longer for anything. It is generous because an emulator is slow.
 pub(crate) const PATIENCE: Duration = Duration::from_secs(60);

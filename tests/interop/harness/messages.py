@@ -34,3 +34,12 @@ def _summary(kind, body):
     if "status" in body:
         return kind, state(body)
     return kind, text(body.get("artifact", body))
+
+
+def streamed_output(events):
+    """All the artifact text that a stream showed, so that a repeat shows too."""
+    return "".join(
+        output(event["task"]) if "task" in event else text(event["artifactUpdate"]["artifact"])
+        for event in events
+        if "task" in event or "artifactUpdate" in event
+    )

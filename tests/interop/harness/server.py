@@ -1,4 +1,4 @@
-"""Starts mote, or a scenario server on an official SDK."""
+"""Starts mote, or a server on an official SDK."""
 
 import json
 import os
@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from harness.process import Process
 from harness.sdks import SUITE, peer_command
 
-CARD_LINE = re.compile(r"card: (http://\S+)/\.well-known/agent-card\.json")
+CARD_LINE = re.compile(r"card: (https?://\S+)/\.well-known/agent-card\.json")
 BANNER_LINE_LIMIT = 20
 # A JSON string is also a TOML one.
 SCENARIO_AGENT = f"""
@@ -52,3 +52,8 @@ def scenario_server(name, folder, token=None):
         caller = f'[callers.tester]\ntoken = "{token}"\n' if token else ""
         return mote(folder, config=SCENARIO_AGENT + caller)
     return serving(peer_command("server", name) + (["--token", token] if token else []), folder)
+
+
+def rust_server(folder):
+    """The Rust SDK's agent, which is not scenario.py: it echoes, and knows `ask` and `hang`."""
+    return serving([os.environ["RUST_SDK"], "127.0.0.1:0"], folder)

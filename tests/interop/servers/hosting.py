@@ -38,13 +38,17 @@ def serve(build_app):
     """Serves `build_app(url, secured)` on a free loopback port."""
     parser = argparse.ArgumentParser()
     parser.add_argument("--token", help="the bearer token that callers must send")
-    token = parser.parse_args().token
+    parser.add_argument("--tls", nargs=2, metavar=("CERT", "KEY"), help="serve HTTPS")
+    options = parser.parse_args()
+    token, (cert, key) = options.token, options.tls or (None, None)
     listener = socket.create_server(("127.0.0.1", 0))
-    url = f"http://127.0.0.1:{listener.getsockname()[1]}"
+    url = f"{'https' if cert else 'http'}://127.0.0.1:{listener.getsockname()[1]}"
     app = build_app(url, secured=bool(token))
     config = uvicorn.Config(
         require_token(app, token) if token else app,
         log_level="warning",
+        ssl_certfile=cert,
+        ssl_keyfile=key,
         timeout_graceful_shutdown=SHUTDOWN_WAIT_SECONDS,
     )
     print(f"card: {url}/.well-known/agent-card.json", flush=True)
