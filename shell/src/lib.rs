@@ -11,6 +11,7 @@
 //! To call another agent, use a [`Client`].
 
 mod agents;
+mod bridge;
 mod cli;
 mod client;
 mod config;

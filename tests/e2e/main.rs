@@ -10,5 +10,7 @@ mod embedding;
 mod exec;
 mod harness;
 mod limits;
+#[cfg(feature = "mcp")]
+mod mcp;
 mod protocol;
 mod trust;

@@ -61,6 +61,9 @@ enum Command {
     Card(card::Args),
     /// Work with an agent's tasks
     Task(task::Args),
+    /// Give an MCP host tools to call agents, on stdio
+    #[cfg(feature = "mcp")]
+    Mcp(crate::bridge::mcp::Args),
     /// Print a completion script for a shell
     #[cfg(feature = "completion")]
     Completion { shell: clap_complete::Shell },
@@ -122,6 +125,8 @@ async fn run(cli: Cli, matches: &ArgMatches) -> Result<(), CallError> {
             }
             Command::Card(args) => card::run(args, &load()?).await,
             Command::Task(args) => task::run(args, &load()?).await,
+            #[cfg(feature = "mcp")]
+            Command::Mcp(args) => Ok(crate::bridge::mcp::run(args, load()?).await?),
             #[cfg(feature = "completion")]
             Command::Completion { shell } => {
                 let mut script = Vec::new();

@@ -106,7 +106,7 @@ impl Url {
     }
 
     /// The path and query.
-    pub(super) fn target(&self) -> String {
+    pub(crate) fn target(&self) -> String {
         format!("{}{}", self.path, self.query)
     }
 

@@ -1,0 +1,91 @@
+//! The agent that a model has named, and what the model may not learn about it.
+
+use a2a_mote_core::model::ErrorKind;
+
+use crate::client::{CallError, Caller, Cause, Reference};
+use crate::config::{Config, Peer};
+use crate::net::{Trust, Url};
+
+const HIDDEN: &str = "[hidden]";
+
+pub(super) struct Agent {
+    peer: Peer,
+    trust: Trust,
+}
+
+impl Agent {
+    /// Unlike the command line's REF, it is never a file, and a mistyped name is never looked up.
+    pub(super) fn named(name: &str, config: &Config) -> Result<Self, String> {
+        if let Some(peer) = config.peers.get(name) {
+            return Ok(Self { peer: peer.clone(), trust: Trust::Typed });
+        }
+        let url = name.parse().map_err(|why| {
+            format!("agent must be a name from list_peers or an https:// URL: {why}")
+        })?;
+        let peer = Peer { reference: Some(Reference::Url(url)), ..Peer::default() };
+        Ok(Self { peer, trust: Trust::Learnt })
+    }
+
+    pub(super) fn caller(&self, config: &Config) -> Caller {
+        Caller::new(self.peer.clone(), &config.outbound, self.trust)
+    }
+
+    /// Takes out the peer's credentials, which a careless agent may repeat.
+    pub(super) fn without_secrets(&self, text: String) -> String {
+        let secrets = self.peer.token.iter().chain(&self.peer.api_key);
+        secrets.fold(text, |text, secret| text.replace(secret.expose(), HIDDEN))
+    }
+
+    /// The error's own hint is left out: it speaks of flags, and may show a path.
+    pub(super) fn explain(&self, error: &CallError) -> String {
+        let message = self.without_secrets(error.message().to_owned());
+        let places = self.places();
+        let message = places.iter().fold(message, |text, place| text.replace(place, HIDDEN));
+        format!("{message}; {}", self.fix(error.cause))
+    }
+
+    /// The paths and queries that the operator gave, longest first, since one may hold another.
+    fn places(&self) -> Vec<String> {
+        let pieces = |url: &Url| url.target().split('?').map(str::to_owned).collect::<Vec<_>>();
+        let mut places = match &self.peer.reference {
+            Some(Reference::Url(url)) if self.trust == Trust::Typed => pieces(url),
+            Some(Reference::File(path)) => vec![path.display().to_string()],
+            _ => Vec::new(),
+        };
+        places.extend(self.peer.endpoint.iter().flat_map(pieces));
+        places.retain(|place| place.len() > "/".len());
+        places.sort_by_key(|place| std::cmp::Reverse(place.len()));
+        places
+    }
+
+    fn fix(&self, cause: Cause) -> &'static str {
+        let is_peer = self.trust == Trust::Typed;
+        match cause {
+            Cause::Remote(ErrorKind::TaskNotFound) => {
+                "check task_id and agent; an old task may have been forgotten"
+            }
+            Cause::Remote(ErrorKind::TaskNotCancelable) => "get_task shows how it stands",
+            Cause::Remote(ErrorKind::UnsupportedOperation) => {
+                "if the task has ended, send with its context_id and no task_id"
+            }
+            Cause::Remote(_) => "change the request; discover_agent shows what the agent is for",
+            Cause::CredentialsMissing | Cause::CredentialsRejected if is_peer => {
+                "the operator must check this peer's token and endpoint in mote.toml"
+            }
+            Cause::CredentialsMissing | Cause::CredentialsRejected => {
+                "a URL gets no credentials, so use a name from list_peers, or ask the operator to add one"
+            }
+            Cause::Forbidden | Cause::Usage | Cause::Local => "only the operator can change that",
+            Cause::CardNotFound | Cause::CardInvalid | Cause::Unreachable if is_peer => {
+                "try again later, or ask the operator to check this peer's url and endpoint"
+            }
+            Cause::CardNotFound | Cause::CardInvalid | Cause::Unreachable => {
+                "check that the URL is an A2A agent's"
+            }
+            Cause::Broken | Cause::Timeout => {
+                "the request may have arrived, so repeat it only if doing it twice is harmless"
+            }
+            Cause::Http => "try again later",
+        }
+    }
+}

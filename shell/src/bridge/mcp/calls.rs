@@ -1,0 +1,153 @@
+//! What each tool does, and how long it may take.
+
+use std::time::Duration;
+
+use a2a_mote_core::json::{Text, Value};
+use a2a_mote_core::model::{CallerId, Event, Message, Part, Role};
+use a2a_mote_core::wire::client::SendOptions;
+use tokio::sync::Notify;
+use tokio::time::{Instant, sleep_until, timeout_at};
+
+use super::Outcome;
+use super::agent::Agent;
+use super::excerpt::{excerpt, label};
+use super::report::{self, Report};
+use super::tools::{Action, MAX_WAIT, Request};
+use crate::client::{Answer, CallError, Cause, Client};
+use crate::config::Config;
+use crate::hub::{Allowance, Budget};
+
+/// A call ends before a host that waits one minute gives up on it.
+const CALL_LIMIT: Duration = Duration::from_secs(55);
+/// Only a task's last message is ever shown.
+const HISTORY: Option<u32> = Some(1);
+
+pub(super) struct Calls {
+    config: Config,
+    /// Shared by all calls.
+    allowance: Allowance,
+}
+
+struct Call<'a> {
+    request: &'a Request,
+    started: Instant,
+    /// The task that a send has made. However the call ends, the model is told of it.
+    made: Option<String>,
+}
+
+impl Calls {
+    pub(super) fn new(config: Config) -> Self {
+        let (budget, limit) = (Budget::new(config.limits.buffers.0, 1), config.limits.request.0);
+        Self { config, allowance: Allowance { budget, caller: CallerId(0), limit } }
+    }
+
+    pub(super) async fn run(&self, request: Request) -> Outcome {
+        if request.action == Action::ListPeers {
+            return Ok(excerpt(&self.peers(), request.offset, Some("list_peers")));
+        }
+        let agent = Agent::named(&request.agent, &self.config)?;
+        let mut call = Call { request: &request, started: Instant::now(), made: None };
+        let report = timeout_at(call.started + CALL_LIMIT, self.ask(&agent, &mut call)).await;
+        let report = report.unwrap_or_else(|_| {
+            let why = format_args!("the agent did not answer in {} s", CALL_LIMIT.as_secs());
+            Err(CallError::new(Cause::Timeout, why))
+        });
+        let report = report.map_err(|error| {
+            let made = call.made.map(|id| {
+                let id = agent.without_secrets(label(Text::new(&id)));
+                format!("\ntask_id: {id}\nnext: the message arrived; call get_task, do not resend")
+            });
+            agent.explain(&error) + &made.unwrap_or_default()
+        })?;
+        // Secrets go before the cut, which could otherwise split one.
+        let [head, body] = [report.head, report.body].map(|text| agent.without_secrets(text));
+        let text = format!("{head}\n{}", excerpt(&body, request.offset, report.reader));
+        if report.failed { Err(text) } else { Ok(text) }
+    }
+
+    fn peers(&self) -> String {
+        if self.config.peers.is_empty() {
+            return "No peers: the operator can add [peers.NAME] to mote.toml. A public agent can be called by its https:// URL.".to_owned();
+        }
+        self.config.peers.keys().map(|name| format!("{name}\n")).collect()
+    }
+
+    async fn ask(&self, agent: &Agent, call: &mut Call<'_>) -> Result<Report, CallError> {
+        let (mut caller, request) = (agent.caller(&self.config), call.request);
+        if request.action == Action::Discover {
+            return Ok(report::card(&caller.card(&self.allowance).await?.view()?));
+        }
+        let client = caller.connect(self.allowance.clone()).await?;
+        let task_id = request.task_id.as_deref().unwrap_or_default();
+        let answer = match request.action {
+            Action::Send => call.send(&client).await?,
+            Action::Cancel => client.cancel(task_id).await?,
+            _ => call.get(&client, task_id).await?,
+        };
+        Ok(report::event(&answer.event()?))
+    }
+}
+
+impl Call<'_> {
+    async fn send(&mut self, client: &Client) -> Result<Answer, CallError> {
+        let Request { text, data, task_id, context_id, .. } = self.request;
+        let data = data.as_ref().map(|json| Value::parse(json.as_bytes())).transpose();
+        let data = data.map_err(|error| CallError::new(Cause::Usage, error))?;
+        let parts: Vec<_> =
+            text.as_deref().map(Part::text).into_iter().chain(data.map(Part::data)).collect();
+        let mut message = Message::new(Role::User, &parts[..]);
+        [message.task_id, message.context_id] =
+            [task_id, context_id].map(|id| id.as_deref().map(Into::into));
+        let mut options = SendOptions::default();
+        options.history_length = HISTORY;
+        if let Some(task_id) = task_id {
+            return self.answer(client, task_id, &message, &options).await;
+        }
+        // A stream may stay silent while the agent works, and the id is needed before then.
+        options.return_immediately = true;
+        let answer = client.send(&message, &options).await?;
+        let task_id = match answer.event()? {
+            Event::Task(task) if !task.status.state.is_settled() => task.id.to_string(),
+            _ => return Ok(answer),
+        };
+        drop(answer);
+        self.made = Some(task_id.clone());
+        self.get(client, &task_id).await
+    }
+
+    /// Follows the send itself, because a get just after it could still see the question.
+    async fn answer(
+        &self,
+        client: &Client,
+        task_id: &str,
+        message: &Message<'_>,
+        options: &SendOptions<'_>,
+    ) -> Result<Answer, CallError> {
+        let arrived = Notify::new();
+        let mut listener = |event: &Event<'_>| {
+            if !matches!(event, Event::Task(task) if task.status.state.is_interrupted()) {
+                arrived.notify_one();
+            }
+            Ok(())
+        };
+        // However short the wait, the message must have time to get there.
+        let waited = async {
+            sleep_until(self.started + self.request.wait).await;
+            let _ = timeout_at(self.started + MAX_WAIT, arrived.notified()).await;
+        };
+        tokio::select! {
+            answer = client.send_watching(message, options, &mut listener) => return answer,
+            () = waited => {}
+        }
+        client.get(task_id, HISTORY).await
+    }
+
+    async fn get(&self, client: &Client, task_id: &str) -> Result<Answer, CallError> {
+        if !self.request.wait.is_zero() {
+            // Whatever ends the wait, the get shows how things stand.
+            let settled = client.subscribe(task_id, |_| Ok(()));
+            let _ = timeout_at(self.started + self.request.wait, settled).await;
+        }
+        client.get(task_id, HISTORY).await
+    }
+}

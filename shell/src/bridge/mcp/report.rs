@@ -1,0 +1,107 @@
+//! Cards, tasks and messages, as text for a model.
+
+use a2a_mote_core::json::Text;
+use a2a_mote_core::model::{Content, Event, Message, Part, Role, Task, TaskState};
+use a2a_mote_core::wire::client::RemoteCard;
+
+use super::excerpt::label;
+use crate::net::Url;
+
+pub(super) struct Report {
+    /// Ids, state and what to do next. It is never cut.
+    pub(super) head: String,
+    /// The agent's own words, whole.
+    pub(super) body: String,
+    /// The tool that can show the body from an offset.
+    pub(super) reader: Option<&'static str>,
+    /// The agent failed at the task, or declined it.
+    pub(super) failed: bool,
+}
+
+/// It leaves out the card's addresses, which may hold a peer's secret path.
+pub(super) fn card(card: &RemoteCard<'_>) -> Report {
+    let head = field("name", Some(card.name)) + &field("version", Some(card.version));
+    let mut body = format!("{}\n", card.description);
+    body.extend(
+        card.skills().map(|skill| format!("skill {}: {}\n", skill.name, skill.description)),
+    );
+    Report { head, body, reader: Some("discover_agent"), failed: false }
+}
+
+/// The answer to a send, a get or a cancel.
+pub(super) fn event(event: &Event<'_>) -> Report {
+    let (task_id, context_id) = event.ids();
+    let mut head = field("task_id", task_id) + &field("context_id", context_id);
+    let mut body = String::new();
+    let Event::Task(task) = event else {
+        if let Event::Message(message) = event {
+            section(&mut body, "message", message.parts.iter());
+        }
+        return Report { head, body, reader: None, failed: false };
+    };
+    let state = task.status.state;
+    head += &format!("state: {state}\n");
+    head += &field("next", next_step(state).map(Text::new));
+    if let Some(message) = task.status.message.or_else(|| answer_in_history(task)) {
+        section(&mut body, "message", message.parts.iter());
+    }
+    for artifact in task.artifacts.iter() {
+        let title = format!("artifact {}", label(artifact.name.unwrap_or(artifact.id)));
+        section(&mut body, &title, artifact.parts.iter());
+    }
+    let failed = matches!(state, TaskState::Failed | TaskState::Rejected);
+    Report { head, body, reader: Some("get_task"), failed }
+}
+
+/// Some agents answer nowhere else.
+fn answer_in_history<'a>(task: &Task<'a>) -> Option<Message<'a>> {
+    let bare = task.artifacts.iter().next().is_none();
+    task.history.iter().last().filter(|message| bare && message.role != Role::User)
+}
+
+fn next_step(state: TaskState) -> Option<&'static str> {
+    Some(match state {
+        TaskState::Completed | TaskState::Canceled => return None,
+        TaskState::Failed | TaskState::Rejected => "change the request, or try another agent",
+        TaskState::InputRequired => "answer with send_message and this task_id",
+        TaskState::AuthRequired => "ask the user to authorise this; never send a credential",
+        _ => "it has not ended; call get_task with this task_id and wait_seconds",
+    })
+}
+
+fn field(name: &str, value: Option<Text<'_>>) -> String {
+    value.map(|value| format!("{name}: {}\n", label(value))).unwrap_or_default()
+}
+
+fn section<'a>(body: &mut String, title: &str, parts: impl Iterator<Item = Part<'a>>) {
+    line(body, &format!("[{title}]"));
+    for part in parts {
+        match part.content {
+            // Streamed text may be stored as many parts, so it runs on.
+            Content::Text(text) => body.extend(text.chars()),
+            Content::Data(data) => line(body, data.as_json()),
+            _ => line(body, &file(&part)),
+        }
+    }
+}
+
+fn line(body: &mut String, text: &str) {
+    if !body.is_empty() && !body.ends_with('\n') {
+        body.push('\n');
+    }
+    body.extend([text, "\n"]);
+}
+
+fn file(part: &Part<'_>) -> String {
+    let detail = if let Content::Url(url) = part.content {
+        // The rest of a link may be a credential.
+        let origin = url.to_string().parse().map(|url: Url| url.origin);
+        origin.map_or("a link".to_owned(), |origin| format!("a link to {origin}"))
+    } else {
+        let (mut reader, mut buffer) = (part.reader(), [0; 4096]);
+        let lengths = std::iter::repeat_with(|| reader.read(&mut buffer));
+        format!("{} bytes", lengths.take_while(|&len| len > 0).sum::<usize>())
+    };
+    let name = label(part.filename.unwrap_or(Text::new("unnamed")));
+    format!("[file {name}, {}, {detail}; not shown]", label(part.media_type_or_default()))
+}
