@@ -30,3 +30,6 @@ pub mod model;
 pub mod node;
 mod store;
 pub mod wire;
+
+/// Without the feature, no path leads to the code for webhooks, and the linker drops it.
+const PUSH: bool = cfg!(feature = "push");

@@ -2,7 +2,7 @@
 
 use crate::model::{AgentId, CallerId, Card};
 use crate::node::{AgentLimits, Limits};
-use crate::wire::{Credential, Site, Versions};
+use crate::wire::{Credentials, Site, Versions};
 
 /// The most jobs that an agent can have at once.
 pub(super) const MAX_JOBS: usize = 8;
@@ -56,11 +56,11 @@ impl Site for Settings<'_> {
         name.is_none_or(|name| name == self.card.name).then_some(AgentId(0))
     }
 
-    fn authenticate(&self, credential: Option<Credential<'_>>) -> Option<CallerId> {
+    fn authenticate(&self, credentials: Credentials<'_>) -> Option<CallerId> {
         let number = if self.tokens.is_empty() {
             0
         } else {
-            credential?.position(self.tokens.iter().copied())?
+            credentials.bearer?.position(self.tokens.iter().copied())?
         };
         number.try_into().ok().map(CallerId)
     }
@@ -71,5 +71,13 @@ impl Site for Settings<'_> {
 
     fn input_modes(&self, _: AgentId) -> impl Iterator<Item = &str> {
         self.card.input_modes.iter().copied()
+    }
+
+    fn required_extensions(&self, _: AgentId) -> impl Iterator<Item = &str> {
+        self.card
+            .extensions
+            .iter()
+            .filter(|extension| extension.required)
+            .map(|extension| extension.uri)
     }
 }

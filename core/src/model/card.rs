@@ -1,5 +1,7 @@
 //! What an agent says about itself.
 
+use crate::json::Value;
+
 /// An agent's self-description. The node adds the addresses, versions and capabilities.
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
@@ -16,6 +18,8 @@ pub struct Card<'a> {
     pub output_modes: &'a [&'a str],
     /// What it can do. With none, the card shows one skill made of the name and description.
     pub skills: &'a [Skill<'a>],
+    /// The extensions it knows.
+    pub extensions: &'a [Extension<'a>],
     /// Who runs it.
     pub provider: Option<Provider<'a>>,
     /// Where its manual is.
@@ -34,6 +38,7 @@ impl<'a> Card<'a> {
             input_modes: &["text/plain", "*/*"],
             output_modes: &["text/plain"],
             skills: &[],
+            extensions: &[],
             provider: None,
             documentation_url: None,
             icon_url: None,
@@ -73,6 +78,27 @@ impl<'a> Skill<'a> {
             input_modes: &[],
             output_modes: &[],
         }
+    }
+}
+
+/// An addition to the protocol that an agent knows.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Extension<'a> {
+    /// What names it.
+    pub uri: &'a str,
+    /// How the agent uses it.
+    pub description: Option<&'a str>,
+    /// Whether a request that does not name it is refused.
+    pub required: bool,
+    /// Its settings, a JSON object.
+    pub params: Option<Value<'a>>,
+}
+
+impl<'a> Extension<'a> {
+    /// An optional extension.
+    pub const fn new(uri: &'a str) -> Self {
+        Self { uri, description: None, required: false, params: None }
     }
 }
 

@@ -79,6 +79,9 @@ impl Error {
         "task not found: the id is wrong, or the task has expired",
     );
 
+    pub(crate) const NO_PUSH: Self =
+        Self::new(ErrorKind::PushNotSupported, "this agent sends no push notifications");
+
     /// An error whose `message` says what is wrong and how to mend it.
     pub const fn new(kind: ErrorKind, message: &'static str) -> Self {
         Self { kind, message, number: 0, path: Path { scope: "", part: None, field: "" } }

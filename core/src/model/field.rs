@@ -44,6 +44,8 @@ pub(crate) enum Field {
     Final,
     NotFinal,
     HookWithoutId,
+    /// Closes a webhook that the task's id went before.
+    EndHook,
 
     // From here on, each field has a body.
     MessageId,
@@ -86,6 +88,12 @@ pub(crate) enum Field {
     /// Opens a webhook's authentication.
     HookScheme,
     HookCredentials,
+    /// The task's id, where it goes before its webhook.
+    HookOfTask,
+    /// The task's id, where it follows the webhook's own fields.
+    HookTaskId,
+    /// The webhook's id again, to complete its resource name.
+    HookName,
 }
 
 impl Field {

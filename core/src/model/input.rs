@@ -55,7 +55,7 @@ impl<'a> Input<'a> {
 
 /// Stored fields that lie together.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Fields<'a>(&'a [u8]);
+pub(super) struct Fields<'a>(pub(super) &'a [u8]);
 
 impl<'a> Iterator for Fields<'a> {
     type Item = (Field, &'a [u8]);
@@ -96,7 +96,7 @@ impl<'a> Fields<'a> {
     }
 }
 
-fn text(body: &[u8]) -> Option<Text<'_>> {
+pub(super) fn text(body: &[u8]) -> Option<Text<'_>> {
     core::str::from_utf8(body).ok().map(Text::escaped)
 }
 

@@ -17,7 +17,7 @@ mod task;
 mod timestamp;
 mod webhook;
 
-pub use card::{Card, Provider, Skill};
+pub use card::{Card, Extension, Provider, Skill};
 pub use error::{Error, ErrorKind};
 pub(crate) use field::{Body, Emit, Field};
 pub use id::{AgentId, CallerId, MAX_ID};

@@ -2,6 +2,7 @@
 
 use core::fmt;
 
+use super::input::{Fields, text};
 use super::{Body, Emit, Field};
 use crate::json::Text;
 
@@ -25,6 +26,20 @@ impl<'a> Webhook<'a> {
     /// A webhook that needs no credentials.
     pub const fn new(url: &'a str) -> Self {
         Self { id: None, url: Text::new(url), token: None, scheme: None, credentials: None }
+    }
+
+    /// Views what [`Node::open_delivery`](crate::node::Node::open_delivery) wrote.
+    pub fn from_copy(copy: &'a [u8]) -> Self {
+        let find = |wanted| {
+            Fields(copy).find(|&(field, _)| field == wanted).and_then(|(_, body)| text(body))
+        };
+        Self {
+            id: find(Field::HookId),
+            url: find(Field::HookUrl).unwrap_or_default(),
+            token: find(Field::HookToken),
+            scheme: find(Field::HookScheme),
+            credentials: find(Field::HookCredentials),
+        }
     }
 
     pub(crate) fn fields(&self, emit: Emit<'_>) {

@@ -5,24 +5,29 @@
 //!
 //! 1. starts each turn from [`Node::poll_turn`];
 //! 2. wakes whoever waits on each task from [`Node::poll_changed`];
-//! 3. calls [`Node::expire`] by [`Node::next_deadline`].
+//! 3. posts each notification from [`Node::poll_delivery`], if it offers push;
+//! 4. calls [`Node::expire`] by [`Node::next_deadline`].
 
 mod config;
 mod deadline;
+mod delivery;
 mod query;
 mod random;
 mod reply;
 mod send;
 mod turn;
 mod update;
+mod webhooks;
 
 use config::AgentRow;
 pub(crate) use config::millis;
 pub use config::{AgentLimits, Limits, Now, TooSmall};
+pub use delivery::{Delivery, Posted};
 use random::Random;
 pub use reply::{Progress, Reply};
 pub use turn::{Stopped, Turn};
 
+use crate::PUSH;
 use crate::model::{Error, ErrorKind};
 pub use crate::store::Memory;
 use crate::store::{Index, Scope, Shape, Store, Table};
@@ -82,6 +87,11 @@ impl<M: Memory> Node<M> {
             Operation::List(filter) => self.list(scope, filter),
             Operation::Cancel(id) => self.cancel(scope, *id, now)?,
             Operation::Subscribe(id) => self.subscribe(scope, *id)?,
+            Operation::Webhook(id, operation) if PUSH => {
+                self.webhook_operation(scope, *id, operation, now)?
+            }
+            Operation::Webhook(..) => return Err(Error::NO_PUSH),
+            Operation::ExtendedCard => return Err(request.framing.no_extended_card()),
         };
         Ok(self.open(plan, request.framing.clone(), now))
     }

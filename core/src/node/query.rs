@@ -8,7 +8,7 @@ use crate::wire::Filter;
 
 impl<M: Memory> Node<M> {
     /// Whoever knows a task's id has been shown it.
-    fn find(&mut self, scope: Scope, id: TaskId) -> Result<Index, Error> {
+    pub(super) fn find(&mut self, scope: Scope, id: TaskId) -> Result<Index, Error> {
         let index = self.store.find(scope, id).ok_or(Error::TASK_NOT_FOUND)?;
         self.store.show(index);
         Ok(index)

@@ -83,6 +83,11 @@ impl<M: Memory> Node<M> {
             takes_input(self.store.slot(index).state())?;
         }
         self.check_queue(scope)?;
+        // On a waiting task the webhook goes first, so that refusing it leaves the message unsent.
+        let webhook = send.webhook.as_ref().filter(|_| crate::PUSH);
+        if let (Some(new), Some(index)) = (webhook, target) {
+            self.add_webhook(index, new, now)?;
+        }
 
         let fields = |emit: Emit<'_>| {
             Field::MessageId.text(send.message.id, emit);
@@ -116,6 +121,9 @@ impl<M: Memory> Node<M> {
             }
         };
         let index = stored.map_err(|no_room| self.refusal(no_room))?;
+        if let (Some(new), None) = (webhook, target) {
+            self.add_webhook(index, new, now).inspect_err(|_| self.store.remove(index))?;
+        }
         self.agent_mut(scope.agent).queued += 1;
         Ok(index)
     }
@@ -130,7 +138,7 @@ impl<M: Memory> Node<M> {
         Err(Error::new(ErrorKind::Busy, message).with_number(agent.queue as usize))
     }
 
-    fn refusal(&self, no_room: NoRoom) -> Error {
+    pub(super) fn refusal(&self, no_room: NoRoom) -> Error {
         match no_room {
             NoRoom::Now => Error::new(
                 ErrorKind::Busy,

@@ -1,7 +1,7 @@
 //! Making room: which task goes, and when none may.
 
 use super::room::Usage;
-use super::{Full, Index, List, Memory, Store};
+use super::{Full, Index, List, Mark, Memory, Store};
 use crate::model::CallerId;
 
 /// A reader that has taken nothing for this many milliseconds no longer protects its task.
@@ -104,8 +104,8 @@ impl<M: Memory> Store<M> {
             .filter(move |&index| {
                 let slot = self.slot(index);
                 let stalled = claim.now.saturating_sub(slot.read_at) >= STALL;
-                index != claim.task
-                    && if class.being_read { slot.pins > 0 && stalled } else { slot.pins == 0 }
+                let being_read = slot.pins > 0 || slot.is(Mark::Owing);
+                index != claim.task && being_read == class.being_read && (stalled || !being_read)
             })
     }
 }

@@ -15,7 +15,7 @@ use crate::model::{Body, Emit, Field, TaskId, TaskState};
 #[derive(Clone, Copy)]
 pub(crate) struct Draft<'a> {
     fields: &'a dyn Fn(Emit<'_>),
-    len: usize,
+    pub(super) len: usize,
 }
 
 impl<'a> Draft<'a> {
@@ -32,8 +32,8 @@ impl<'a> Draft<'a> {
 }
 
 /// A record that has just been written.
-struct Written {
-    at: Pos,
+pub(super) struct Written {
+    pub(super) at: Pos,
     /// See [`ArtifactRecord::open_text`].
     open_text: Pos,
 }
@@ -183,7 +183,7 @@ impl<M: Memory> Store<M> {
         }
     }
 
-    fn append<R: Pod>(
+    pub(super) fn append<R: Pod>(
         &mut self,
         index: Index,
         record: R,
@@ -218,6 +218,9 @@ impl<M: Memory> Store<M> {
         slot.caught_up = 0;
         self.patch(written.at, |header: &mut Header| (header.ordinal, header.end) = (ordinal, end));
         self.note_change(index);
+        if self.slot(index).first_webhook != Pos::NONE {
+            self.note_owing(index, 0);
+        }
         written
     }
 

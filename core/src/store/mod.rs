@@ -14,6 +14,7 @@ mod rewind;
 mod room;
 mod slot;
 mod table;
+mod webhooks;
 
 pub(crate) use blocks::Pos;
 use blocks::{BLOCK, Blocks};
@@ -26,6 +27,8 @@ use room::{Account, Usage};
 pub(crate) use room::{Full, NoRoom, RESERVE_BYTES};
 pub(crate) use slot::{Index, Key, Mark, Scope, Slot};
 pub(crate) use table::Table;
+use webhooks::Owing;
+pub(crate) use webhooks::WebhookRecord;
 
 use crate::model::{AgentId, CallerId};
 
@@ -60,6 +63,7 @@ pub(crate) struct Store<M> {
     free_slots: Index,
     /// Tasks whose readers have not been woken yet.
     changed: Index,
+    owing: Owing,
     /// Counts every change of status; it orders tasks without a clock.
     sequence: u64,
     held: Usage,
@@ -93,6 +97,7 @@ impl<M: Memory> Store<M> {
             slots_touched: 0,
             free_slots: Index::NONE,
             changed: Index::NONE,
+            owing: Owing::EMPTY,
             sequence: 0,
             held: Usage::default(),
             beyond_shares: Usage::default(),

@@ -9,10 +9,11 @@
 //! | status | the agent's message, if any | the event's metadata |
 //! | artifact | its id, description and parts | the event's metadata |
 //! | metadata | the task's metadata | |
+//! | webhook | its settings | |
 
 use bytemuck::{Contiguous, Pod, Zeroable};
 
-use super::{Memory, Pos, Store};
+use super::{Memory, Pos, Store, WebhookRecord};
 use crate::json::Out;
 use crate::model::{Field, TaskState, Timestamp};
 
@@ -27,6 +28,7 @@ pub(crate) enum Kind {
     Status,
     Artifact,
     Metadata,
+    Webhook,
 }
 
 #[derive(Clone, Copy)]
@@ -50,7 +52,7 @@ pub(crate) struct Header {
     pub(crate) ordinal: u32,
     /// Where the next record starts.
     pub(crate) end: Pos,
-    /// The next record with a message, or the next update of the same artifact.
+    /// The next record with a message, the next update of the same artifact, or the next webhook.
     pub(crate) sibling: Pos,
 }
 
@@ -78,6 +80,7 @@ impl Header {
             Kind::Status => size_of::<StatusRecord>(),
             Kind::Artifact => size_of::<ArtifactRecord>(),
             Kind::Metadata => size_of::<Self>(),
+            Kind::Webhook => size_of::<WebhookRecord>(),
         }
     }
 }

@@ -23,7 +23,10 @@ impl<M: Memory> Store<M> {
     pub(super) fn rewind(&mut self, index: Index, first: Pos) {
         let (slot, kept) = (*self.slot(index), self.before_stretch(index, first));
         let start = self.record::<Header>(kept).sibling;
-        if start == Pos::NONE || { slot.caught_up } < { slot.pins } {
+        // A webhook is a reader too, and one whose place is not counted.
+        if start == Pos::NONE || slot.first_webhook != Pos::NONE || { slot.caught_up } < {
+            slot.pins
+        } {
             return;
         }
         let freed = self.truncate(start, slot.tail);

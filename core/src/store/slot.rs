@@ -46,6 +46,8 @@ pub(crate) enum Mark {
     Direct = 2,
     /// The slot is on the list of changed tasks.
     Changed = 4,
+    /// The slot is in the queue of tasks that may owe a webhook something.
+    Owing = 8,
 }
 
 #[derive(Clone, Copy, Pod, Zeroable)]
@@ -89,11 +91,13 @@ pub(crate) struct Slot {
     pub(super) last_message: Pos,
     pub(crate) messages: u32,
     pub(crate) first_artifact: Pos,
+    pub(crate) first_webhook: Pos,
 
     pub(super) stage: Links,
     pub(super) recent: Links,
     next_free: Index,
     next_changed: Index,
+    pub(super) next_owing: Index,
 }
 
 impl Slot {
@@ -113,7 +117,11 @@ impl Slot {
         self.marks & mark as u8 != 0
     }
 
-    fn mark(&mut self, mark: Mark) {
+    pub(super) fn unmark(&mut self, mark: Mark) {
+        self.marks &= !(mark as u8);
+    }
+
+    pub(super) fn mark(&mut self, mark: Mark) {
         self.marks |= mark as u8;
     }
 
@@ -179,8 +187,9 @@ impl<M: Memory> Store<M> {
                 tail: head,
                 blocks: 1,
                 credit: credit - 1,
-                // The slot's last task may have left it on the list of changed ones.
-                marks: slot.marks & Mark::Changed as u8,
+                // The slot's last task may have left it on either queue.
+                marks: slot.marks & (Mark::Changed as u8 | Mark::Owing as u8),
+                next_owing: slot.next_owing,
                 next_changed: slot.next_changed,
                 ..Slot::zeroed()
             };
@@ -269,7 +278,7 @@ impl<M: Memory> Store<M> {
     pub(crate) fn pop_changed(&mut self) -> Option<Index> {
         let index = self.changed.some()?;
         let slot = self.slot_mut(index);
-        slot.marks &= !(Mark::Changed as u8);
+        slot.unmark(Mark::Changed);
         self.changed = slot.next_changed;
         Some(index)
     }

@@ -1,5 +1,6 @@
 //! A routed request whose body is still to come.
 
+use super::method::Method;
 use super::rest::Resource;
 use super::{Framing, Operation, Refusal, Request, Site, params, rpc};
 use crate::json::{Text, Value};
@@ -20,6 +21,7 @@ pub struct Call<'h> {
     pub(super) resource: Option<Resource<'h>>,
     pub(super) framing: Framing,
     pub(super) max_body: usize,
+    pub(super) lacks_extension: bool,
 }
 
 impl Call<'_> {
@@ -31,6 +33,11 @@ impl Call<'_> {
     /// Whom they call.
     pub const fn agent(&self) -> AgentId {
         self.agent
+    }
+
+    /// The header in which the reply should name the extensions that the request asked for and got.
+    pub const fn extensions_header(&self) -> &'static str {
+        self.framing.dialect.version().extensions_header()
     }
 
     /// Checks a body's length so far, for a body that did not declare one.
@@ -70,14 +77,32 @@ impl Call<'_> {
         site: &impl Site,
     ) -> Result<Operation<'b>, Error> {
         framing.stream = self.resource.is_some_and(|resource| resource.method.streams());
-        let operation = match self.resource {
+        let (method, params) = match self.resource {
             None => rpc::read(parse(body)?, framing, site.versions())?,
-            Some(resource) if resource.has_body() => {
-                params::operation(resource.method, parse(body)?, framing.dialect)?
+            Some(resource) => (
+                resource.method,
+                if resource.has_body() { parse(body)? } else { Value::EMPTY_OBJECT },
+            ),
+        };
+        if method.is_push() && !site.pushes(self.agent) {
+            return Err(Error::NO_PUSH);
+        }
+        if self.lacks_extension && method != Method::ExtendedCard {
+            let message = "the agent requires an extension; name those that its card marks required in A2A-Extensions";
+            return Err(Error::new(ErrorKind::ExtensionRequired, message));
+        }
+        params::check_tenant(params, site.tenant(self.agent))?;
+        let operation = match self.resource {
+            Some(resource) if !resource.has_body() => resource.read_url(framing.dialect)?,
+            Some(resource) if method.is_push() => {
+                params::create_webhook(params, Some(resource.task), framing.dialect)?
             }
-            Some(resource) => resource.read_url(framing.dialect)?,
+            _ => params::operation(method, params, framing.dialect)?,
         };
         if let Operation::Send(send) = &operation {
+            if send.webhook.is_some() && !site.pushes(self.agent) {
+                return Err(Error::NO_PUSH);
+            }
             check_media_types(&send.message, || site.input_modes(self.agent))?;
         }
         Ok(operation)

@@ -4,9 +4,10 @@ use core::fmt::Write;
 use core::hash::Hasher;
 
 use super::client::Binding;
+use super::head::API_KEY_HEADER;
 use super::{Version, Versions};
 use crate::json::{Out, Text, Writer};
-use crate::model::{Card, Skill};
+use crate::model::{Card, Extension, Skill};
 
 /// A card, with what the node adds: where the agent is, and how to call it.
 #[derive(Clone, Copy, Debug)]
@@ -18,14 +19,34 @@ pub struct Listing<'a> {
     pub url: &'a str,
     /// The versions served.
     pub versions: Versions,
-    /// Whether callers need a bearer token.
+    /// What 1.0 callers are to send as their tenant.
+    pub tenant: Option<&'a str>,
+    /// Whether a bearer token identifies a caller.
     pub bearer: bool,
+    /// Whether an API key does.
+    pub api_key: bool,
+    /// Whether a client certificate does.
+    pub mutual_tls: bool,
+    /// Whether push notifications are sent.
+    pub push: bool,
+    /// Whether there is an extended card.
+    pub extended_card: bool,
 }
 
 impl<'a> Listing<'a> {
     /// An agent at `url` that serves every version, to anyone.
     pub const fn new(card: &'a Card<'a>, url: &'a str) -> Self {
-        Self { card, url, versions: Versions::ALL, bearer: false }
+        Self {
+            card,
+            url,
+            versions: Versions::ALL,
+            tenant: None,
+            bearer: false,
+            api_key: false,
+            mutual_tls: false,
+            push: false,
+            extended_card: false,
+        }
     }
 
     /// Writes the card. The one for 1.0 is pure; the one for 0.3 suits clients of both versions.
@@ -38,10 +59,7 @@ impl<'a> Listing<'a> {
             json.member("version", self.card.version);
             self.interfaces(legacy, json);
             self.origin(json);
-            json.key("capabilities").object(|json| {
-                json.key("streaming").boolean(true);
-                json.key("pushNotifications").boolean(false);
-            });
+            self.capabilities(legacy, json);
             self.security(legacy, json);
             json.key("defaultInputModes").texts(self.card.input_modes);
             json.key("defaultOutputModes").texts(self.card.output_modes);
@@ -75,6 +93,9 @@ impl<'a> Listing<'a> {
                     self.endpoint(json);
                     json.member("protocolBinding", binding.as_str());
                     json.member("protocolVersion", version.as_str());
+                    if let (Some(tenant), Version::V1_0) = (self.tenant, version) {
+                        json.member("tenant", tenant);
+                    }
                 });
             }
         });
@@ -107,28 +128,97 @@ impl<'a> Listing<'a> {
         }
     }
 
+    fn capabilities(&self, legacy: bool, json: &mut Writer<'_>) {
+        json.key("capabilities").object(|json| {
+            json.key("streaming").boolean(true);
+            json.key("pushNotifications").boolean(self.push);
+            if self.extended_card {
+                json.key("extendedAgentCard").boolean(true);
+            }
+            if !self.card.extensions.is_empty() {
+                json.key("extensions")
+                    .array(|list| self.card.extensions.iter().for_each(|one| extension(one, list)));
+            }
+        });
+        if legacy && self.extended_card {
+            json.key("supportsAuthenticatedExtendedCard").boolean(true);
+        }
+    }
+
     fn security(&self, legacy: bool, json: &mut Writer<'_>) {
-        if !self.bearer {
+        let offered = [self.bearer, self.api_key, self.mutual_tls];
+        let schemes = || {
+            SCHEMES.iter().zip(offered).filter(|&(_, offered)| offered).map(|(scheme, _)| scheme)
+        };
+        if schemes().next().is_none() {
             return;
         }
+        let members = |members: &[(&str, &str)], json: &mut Writer<'_>| {
+            members.iter().for_each(|(key, text)| json.member(key, text))
+        };
         json.key("securitySchemes").object(|json| {
-            json.key("bearer").object(|json| {
-                json.key("httpAuthSecurityScheme").object(|json| json.member("scheme", "Bearer"));
-                if legacy {
-                    json.member("type", "http");
-                    json.member("scheme", "bearer");
-                }
-            });
+            for scheme in schemes() {
+                json.key(scheme.name).object(|json| {
+                    json.key(scheme.variant).object(|json| members(scheme.members, json));
+                    members(if legacy { scheme.legacy } else { &[] }, json);
+                });
+            }
         });
+        // Any one of them will do.
         json.key("securityRequirements").array(|list| {
-            list.object(|json| {
-                json.key("schemes").object(|json| json.key("bearer").object(|_| {}))
+            schemes().for_each(|scheme| {
+                list.object(|json| {
+                    json.key("schemes").object(|json| json.key(scheme.name).object(|_| {}))
+                })
             });
         });
         if legacy {
-            json.key("security").array(|list| list.object(|json| json.key("bearer").texts(&[])));
+            json.key("security").array(|list| {
+                schemes().for_each(|scheme| list.object(|json| json.key(scheme.name).texts(&[])))
+            });
         }
     }
+}
+
+/// A security scheme, in 1.0's shape and in 0.3's.
+struct Scheme {
+    name: &'static str,
+    variant: &'static str,
+    members: &'static [(&'static str, &'static str)],
+    legacy: &'static [(&'static str, &'static str)],
+}
+
+const SCHEMES: [Scheme; 3] = [
+    Scheme {
+        name: "bearer",
+        variant: "httpAuthSecurityScheme",
+        members: &[("scheme", "Bearer")],
+        legacy: &[("type", "http"), ("scheme", "bearer")],
+    },
+    Scheme {
+        name: "apiKey",
+        variant: "apiKeySecurityScheme",
+        members: &[("location", "header"), ("name", API_KEY_HEADER)],
+        legacy: &[("type", "apiKey"), ("in", "header"), ("name", API_KEY_HEADER)],
+    },
+    Scheme {
+        name: "mtls",
+        variant: "mtlsSecurityScheme",
+        members: &[("description", "A client certificate")],
+        legacy: &[("type", "mutualTLS")],
+    },
+];
+
+/// Defaults are left out, as a card that is to be signed must have it.
+fn extension(extension: &Extension<'_>, list: &mut Writer<'_>) {
+    list.object(|json| {
+        json.member("uri", extension.uri);
+        extension.description.inspect(|description| json.member("description", description));
+        if extension.required {
+            json.key("required").boolean(true);
+        }
+        extension.params.inspect(|&params| json.key("params").json(params));
+    });
 }
 
 fn skill(skill: &Skill<'_>, list: &mut Writer<'_>) {

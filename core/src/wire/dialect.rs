@@ -95,6 +95,14 @@ impl Dialect {
             (F::Description, _) => (r#","description":""#, QUOTE),
 
             (F::HookId, _) => (r#"{"id":""#, r#"","#),
+            (F::HookOfTask | F::EndHook, V1)
+            | (F::HookTaskId, Rpc03 | Rest03)
+            | (F::HookName, V1 | Rpc03) => return None,
+            (F::HookOfTask, Rpc03) => (r#"{"taskId":""#, r#"","pushNotificationConfig":"#),
+            (F::HookOfTask, Rest03) => (r#"{"name":"tasks/"#, "/pushNotificationConfigs/"),
+            (F::HookName, Rest03) => ("", r#"","pushNotificationConfig":"#),
+            (F::HookTaskId, V1) => (r#","taskId":""#, QUOTE),
+            (F::EndHook, _) => ("}", ""),
             (F::HookWithoutId, _) => ("{", ""),
             (F::HookUrl, _) => (r#""url":""#, QUOTE),
             (F::HookToken, _) => (r#","token":""#, QUOTE),

@@ -4,6 +4,7 @@ use core::time::Duration;
 
 use super::{Dialect, Version};
 use crate::json::{Out, Value, write_number};
+use crate::model::{Error, ErrorKind};
 
 pub(super) const JSON: &str = "application/json";
 pub(super) const A2A_JSON: &str = "application/a2a+json";
@@ -44,6 +45,36 @@ impl Framing {
             rpc_id: heapless::Vec::new(),
             media_type,
         }
+    }
+
+    /// The body of a push notification: in 0.3 the whole task, and in 1.0 an event.
+    pub(crate) const fn notification(whole_task: bool) -> Self {
+        if whole_task {
+            Self::new(Dialect::Rpc03, false, JSON)
+        } else {
+            Self::new(Dialect::V1, false, A2A_JSON)
+        }
+    }
+
+    pub(crate) fn webhook_list(&self) -> (&'static [u8], &'static [u8]) {
+        if self.dialect == Dialect::Rpc03 {
+            (b"[", b"]")
+        } else {
+            (br#"{"configs":["#, br#"],"nextPageToken":""}"#)
+        }
+    }
+
+    pub(crate) fn nothing(&self) -> &'static [u8] {
+        if self.dialect == Dialect::Rpc03 { b"null" } else { b"{}" }
+    }
+
+    pub(crate) fn no_extended_card(&self) -> Error {
+        let kind = if self.dialect == Dialect::V1 {
+            ErrorKind::UnsupportedOperation
+        } else {
+            ErrorKind::ExtendedCardNotConfigured
+        };
+        Error::new(kind, "this agent has no extended card")
     }
 
     pub(super) fn set_rpc_id(&mut self, id: Value<'_>) -> Option<()> {
@@ -136,6 +167,11 @@ impl ResponseHead {
     /// The head for a card, or a list of cards. The host adds the `ETag`.
     pub const fn card(version: Version) -> Self {
         Self { status: 200, media_type: JSON, version: Some(version), extra: Extra::Card }
+    }
+
+    /// The body's media type.
+    pub const fn media_type(&self) -> &'static str {
+        self.media_type
     }
 
     /// The HTTP status.

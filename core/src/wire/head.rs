@@ -2,6 +2,11 @@
 
 use subtle::ConstantTimeEq;
 
+use super::Version;
+
+pub(super) const API_KEY_HEADER: &str = "X-API-Key";
+const MAX_EXTENSION_HEADERS: usize = 4;
+
 /// A request's method, target and headers, borrowed from whichever HTTP server read them.
 #[derive(Clone, Copy, Default)]
 pub struct Head<'h> {
@@ -12,7 +17,9 @@ pub struct Head<'h> {
     pub(super) content_type: Option<&'h [u8]>,
     pub(super) content_length: Option<&'h [u8]>,
     if_none_match: Option<&'h [u8]>,
-    pub(super) credential: Option<Credential<'h>>,
+    /// Each header is a list, and there may be several.
+    extensions: [&'h [u8]; MAX_EXTENSION_HEADERS],
+    pub(super) credentials: Credentials<'h>,
 }
 
 impl<'h> Head<'h> {
@@ -33,12 +40,28 @@ impl<'h> Head<'h> {
             self.content_length = Some(value);
         } else if is("if-none-match") {
             self.if_none_match = Some(value);
+        } else if is(Version::V1_0.extensions_header()) || is(Version::V0_3.extensions_header()) {
+            self.extensions.rotate_right(1);
+            self.extensions[0] = value;
+        } else if is(API_KEY_HEADER) {
+            self.credentials.api_key = Some(Credential(value.trim_ascii()));
         } else if is("authorization")
             && let Some((scheme, token)) = value.split_at_checked("bearer ".len())
             && scheme.eq_ignore_ascii_case(b"bearer ")
         {
-            self.credential = Some(Credential(token.trim_ascii()));
+            self.credentials.bearer = Some(Credential(token.trim_ascii()));
         }
+    }
+
+    /// Whether the request names this extension.
+    pub fn asks_for(&self, uri: &str) -> bool {
+        let mut named = self.extensions.iter().flat_map(|list| list.split(|&byte| byte == b','));
+        named.any(|named| named.trim_ascii() == uri.as_bytes())
+    }
+
+    /// Whether the request presents a secret, right or wrong.
+    pub const fn has_credentials(&self) -> bool {
+        self.credentials.bearer.is_some() || self.credentials.api_key.is_some()
     }
 
     /// Whether the client already holds the document with this entity tag.
@@ -69,14 +92,27 @@ pub(super) fn query_pairs(query: &str) -> impl Iterator<Item = (&str, &str)> {
     query.split('&').filter_map(|pair| pair.split_once('='))
 }
 
+/// What a request presents.
+#[derive(Clone, Copy, Default)]
+#[non_exhaustive]
+pub struct Credentials<'h> {
+    /// From `Authorization: Bearer`.
+    pub bearer: Option<Credential<'h>>,
+    /// From `X-API-Key`.
+    pub api_key: Option<Credential<'h>>,
+}
+
 /// A secret that a caller presented. It can be compared, and not read or printed.
 #[derive(Clone, Copy)]
 pub struct Credential<'h>(&'h [u8]);
 
 impl Credential<'_> {
     /// Which of `tokens` it is. All are compared, in a time that depends only on their lengths.
+    /// An empty one matches nothing.
     pub fn position<'t>(&self, tokens: impl IntoIterator<Item = &'t str>) -> Option<usize> {
-        let matches = tokens.into_iter().map(|token| bool::from(self.0.ct_eq(token.as_bytes())));
+        let matches = tokens
+            .into_iter()
+            .map(|token| !token.is_empty() && bool::from(self.0.ct_eq(token.as_bytes())));
         matches
             .enumerate()
             .fold(None, |found, (number, matched)| if matched { Some(number) } else { found })

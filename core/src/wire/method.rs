@@ -41,6 +41,10 @@ impl Method {
         matches!(self, Self::Stream | Self::Subscribe)
     }
 
+    pub(super) const fn is_push(self) -> bool {
+        matches!(self, Self::CreatePush | Self::GetPush | Self::ListPush | Self::DeletePush)
+    }
+
     pub(super) fn rpc_name(self, version: Version) -> &'static str {
         let (_, new, old) = RPC_NAMES[self as usize];
         if version == Version::V1_0 { new } else { old }

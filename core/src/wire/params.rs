@@ -1,15 +1,12 @@
 //! Each operation's parameters, read once for both bindings.
 
 use super::method::Method;
-use super::read::{Member, Source, message, pick};
-use super::{Dialect, Filter, MAX_PAGE, Operation, SendMessage};
+use super::read::{Member, Source, message, pick, webhook};
+use super::{Dialect, Filter, MAX_PAGE, NewWebhook, Operation, SendMessage, WebhookOperation};
 use crate::json::Value;
-use crate::model::{Error, ErrorKind, Id, TaskId, TaskState, Timestamp};
+use crate::model::{Error, Id, TaskId, TaskState, Timestamp};
 
 const DEFAULT_PAGE: u8 = 50;
-
-const NO_PUSH: Error =
-    Error::new(ErrorKind::PushNotSupported, "this agent sends no push notifications");
 
 /// Reads an operation whose parameters are all in `params`.
 pub(super) fn operation(
@@ -21,6 +18,7 @@ pub(super) fn operation(
         Method::Send | Method::Stream => {
             send(params, dialect, method == Method::Stream).map(Operation::Send)
         }
+        Method::CreatePush => create_webhook(params, None, dialect),
         _ => bodiless(method, params, dialect),
     }
 }
@@ -40,16 +38,58 @@ pub(super) fn bodiless(
         Method::Cancel => task_id(id).map(Operation::Cancel),
         Method::Subscribe => task_id(id).map(Operation::Subscribe),
         Method::List => filter(params, dialect).map(Operation::List),
-        Method::ExtendedCard if dialect == Dialect::V1 => {
-            Err(Error::new(ErrorKind::UnsupportedOperation, "this agent has no extended card"))
+        Method::ExtendedCard => Ok(Operation::ExtendedCard),
+        Method::Send | Method::Stream | Method::CreatePush => {
+            Err(Error::invalid("", "a body is required"))
         }
-        Method::ExtendedCard => {
-            Err(Error::new(ErrorKind::ExtendedCardNotConfigured, "this agent has no extended card"))
+        Method::GetPush | Method::ListPush | Method::DeletePush => {
+            let [task, config] = pick(params, &["taskId", "pushNotificationConfigId"]);
+            // 0.3 calls the task `id`. 1.0 calls it `taskId`, and gives `id` to the config.
+            let (task, config) = if task.any().is_some() || dialect == Dialect::V1 {
+                (task, id)
+            } else {
+                (id, config)
+            };
+            let name = config.id()?.and_then(Id::new);
+            let operation = match method {
+                Method::ListPush => WebhookOperation::List,
+                Method::GetPush if name.is_some() || dialect != Dialect::V1 => {
+                    WebhookOperation::Get(name)
+                }
+                _ => WebhookOperation::Delete(name.ok_or(config.missing())?),
+            };
+            Ok(Operation::Webhook(task_id(task)?, operation))
         }
-        Method::Send | Method::Stream => Err(Error::invalid("message", "is required")),
-        Method::CreatePush | Method::GetPush | Method::ListPush | Method::DeletePush => {
-            Err(NO_PUSH)
-        }
+    }
+}
+
+/// `task` is the id in the URL, if there was one.
+pub(super) fn create_webhook<'a>(
+    params: Value<'a>,
+    task: Option<&str>,
+    dialect: Dialect,
+) -> Result<Operation<'a>, Error> {
+    let new = new_webhook(params, dialect)?;
+    let id = match task {
+        Some(id) => TaskId::parse(id.into()).ok_or(Error::TASK_NOT_FOUND)?,
+        None => task_id(pick(params, &["taskId"])[0])?,
+    };
+    Ok(Operation::Webhook(id, WebhookOperation::Create(new)))
+}
+
+fn new_webhook(json: Value<'_>, dialect: Dialect) -> Result<NewWebhook<'_>, Error> {
+    if !crate::PUSH {
+        return Err(Error::NO_PUSH);
+    }
+    Ok(NewWebhook { webhook: webhook(json)?, whole_task: dialect != Dialect::V1 })
+}
+
+pub(super) fn check_tenant(params: Value<'_>, tenant: Option<&str>) -> Result<(), Error> {
+    let Some(tenant) = tenant else { return Ok(()) };
+    let [named] = pick(params, &["tenant"]);
+    match named.text()? {
+        Some(other) if other != tenant => Err(named.invalid("is not the one on this agent's card")),
+        _ => Ok(()),
     }
 }
 
@@ -65,6 +105,7 @@ fn send(params: Value<'_>, dialect: Dialect, stream: bool) -> Result<SendMessage
         history: None,
         metadata: metadata.object()?,
         accepted_output_modes: None,
+        webhook: None,
     };
     if let Some(configuration) = configuration.object()? {
         configure(&mut send, configuration, dialect)
@@ -90,9 +131,12 @@ fn configure<'a>(
             "pushNotification",
         ],
     );
-    if push.or(push_rpc03).or(push_rest03).object()?.is_some() {
-        return Err(NO_PUSH);
-    }
+    send.webhook = push
+        .or(push_rpc03)
+        .or(push_rest03)
+        .object()?
+        .map(|json| new_webhook(json, dialect))
+        .transpose()?;
     send.accepted_output_modes = modes.texts()?.filter(|modes| !modes.is_empty_array());
     send.history = history_length(history, dialect)?;
     send.blocking = match dialect {

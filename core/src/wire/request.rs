@@ -1,8 +1,8 @@
 //! A request, with its version and binding stripped away.
 
-use super::{Framing, Refusal};
-use crate::json::Value;
-use crate::model::{AgentId, CallerId, Error, Id, Message, TaskId, TaskState, Timestamp};
+use super::{Framing, Refusal, ResponseHead, Version};
+use crate::json::{Out, Value};
+use crate::model::{AgentId, CallerId, Error, Id, Message, TaskId, TaskState, Timestamp, Webhook};
 
 /// The most tasks on a page, as the protocol sets it.
 pub(crate) const MAX_PAGE: usize = 100;
@@ -25,6 +25,29 @@ impl<'a> Request<'a> {
         }
     }
 
+    /// The webhook that this sets, if any. The host should check that it may post there.
+    pub fn webhook(&self) -> Option<&Webhook<'a>> {
+        match &self.operation {
+            Operation::Send(send) => send.webhook.as_ref().map(|new| &new.webhook),
+            Operation::Webhook(_, WebhookOperation::Create(new)) => Some(&new.webhook),
+            _ => None,
+        }
+    }
+
+    /// The version to write it in, if this asks for the extended card. A host that has one answers
+    /// with [`answer_with`](Self::answer_with); the node refuses.
+    pub fn wants_extended_card(&self) -> Option<Version> {
+        matches!(self.operation, Operation::ExtendedCard).then_some(self.framing.dialect.version())
+    }
+
+    /// Writes the body of a reply whose result is the JSON `result`, and returns its head.
+    pub fn answer_with(&self, result: &[u8], out: Out<'_>) -> ResponseHead {
+        self.framing.open(out);
+        out(result);
+        self.framing.close(out);
+        self.framing.head()
+    }
+
     /// The id of the task, if this cancels one.
     pub fn cancels(&self) -> Option<impl core::fmt::Display + use<>> {
         if let Operation::Cancel(id) = self.operation { Some(id) } else { None }
@@ -43,6 +66,24 @@ pub(crate) enum Operation<'a> {
     List(Filter),
     Cancel(TaskId),
     Subscribe(TaskId),
+    Webhook(TaskId, WebhookOperation<'a>),
+    ExtendedCard,
+}
+
+#[derive(Debug)]
+pub(crate) enum WebhookOperation<'a> {
+    Create(NewWebhook<'a>),
+    /// 0.3 lets the id be left out, for the first.
+    Get(Option<Id>),
+    List,
+    Delete(Id),
+}
+
+#[derive(Debug)]
+pub(crate) struct NewWebhook<'a> {
+    pub(crate) webhook: Webhook<'a>,
+    /// A webhook that was set in 0.3 expects the whole task each time.
+    pub(crate) whole_task: bool,
 }
 
 #[derive(Debug)]
@@ -53,6 +94,7 @@ pub(crate) struct SendMessage<'a> {
     pub(crate) history: Option<u32>,
     pub(crate) metadata: Option<Value<'a>>,
     pub(crate) accepted_output_modes: Option<Value<'a>>,
+    pub(crate) webhook: Option<NewWebhook<'a>>,
 }
 
 #[derive(Debug)]

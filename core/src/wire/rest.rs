@@ -16,7 +16,8 @@ const MAX_PARAMS: usize = 2 * MAX_ID + 128;
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Resource<'h> {
     pub(super) method: Method,
-    task: &'h str,
+    pub(super) task: &'h str,
+    webhook: &'h str,
     query: &'h str,
 }
 
@@ -52,20 +53,25 @@ impl<'h> Resource<'h> {
             _ => None,
         };
         let method = method.ok_or(wrong_method(get.is_some(), post.is_some(), delete.is_some()))?;
-        Ok(Self { method, task, query })
+        let webhook = suffix.strip_prefix("/pushNotificationConfigs/").unwrap_or_default();
+        Ok(Self { method, task, webhook, query })
     }
 
     /// Whether the parameters are in the body. Other bodies only repeat the URL, and are ignored.
     pub(super) fn has_body(&self) -> bool {
-        matches!(self.method, Method::Send | Method::Stream)
+        matches!(self.method, Method::Send | Method::Stream | Method::CreatePush)
     }
 
     pub(super) fn read_url(&self, dialect: Dialect) -> Result<Operation<'static>, Error> {
         let mut buffer = [0; MAX_PARAMS];
         let mut window = Window::new(&mut buffer, 0);
+        let in_path = match self.method.is_push() {
+            true => [("taskId", self.task), ("id", self.webhook)],
+            false => [("id", self.task), ("", "")],
+        };
         let mut readable = true;
         Writer::new(&mut |bytes| window.put(bytes)).object(|params| {
-            for (key, value) in query_pairs(self.query).chain([("id", self.task)]) {
+            for (key, value) in query_pairs(self.query).chain(in_path) {
                 let mut decoded = heapless::Vec::<u8, { MAX_ID + 1 }>::new();
                 readable &= percent_decode_str(value).all(|byte| decoded.push(byte).is_ok());
                 match core::str::from_utf8(&decoded) {

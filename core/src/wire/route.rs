@@ -2,32 +2,11 @@
 
 use super::framing::{A2A_JSON, JSON};
 use super::rest::Resource;
-use super::{Call, Credential, Dialect, Framing, Head, Refusal, Version, Versions};
-use crate::model::{AgentId, CallerId, Error, ErrorKind};
+use super::{Call, Dialect, Framing, Head, Refusal, Site, Version, Versions};
+use crate::model::{AgentId, Error, ErrorKind};
 
 pub(super) const NO_ROUTE: Error =
     Error::new(ErrorKind::NoRoute, "no such route or agent; GET /agents lists the agents' cards");
-
-/// What routing needs to know of the host's configuration.
-pub trait Site {
-    /// The versions served.
-    fn versions(&self) -> Versions;
-
-    /// The largest request body, in bytes.
-    fn max_body(&self) -> usize;
-
-    /// The agent under `/agents/NAME`, or with no name the one at the root.
-    fn agent(&self, name: Option<&str>) -> Option<AgentId>;
-
-    /// Who presents `credential`. None refuses the request.
-    fn authenticate(&self, credential: Option<Credential<'_>>) -> Option<CallerId>;
-
-    /// Whether `caller` may use `agent`.
-    fn permits(&self, caller: CallerId, agent: AgentId) -> bool;
-
-    /// The media types that `agent` takes, as on its card.
-    fn input_modes(&self, agent: AgentId) -> impl Iterator<Item = &str>;
-}
 
 /// What a request is for.
 #[derive(Debug)]
@@ -74,9 +53,15 @@ pub fn route<'h>(head: &Head<'h>, site: &impl Site) -> Result<Route<'h>, Refusal
         }
         _ if is_rpc => admit(head, site, name, None, &framing).map(Route::Call),
         "" | "/a2a" => Err(site.agent(name).map_or(NO_ROUTE, |_| wrong_method(false, true, false))),
-        _ => resource(head, path, version, versions)
-            .and_then(|resource| admit(head, site, name, Some(resource), &framing))
-            .map(Route::Call),
+        _ => resource(
+            head,
+            path,
+            version,
+            versions,
+            site.agent(name).and_then(|agent| site.tenant(agent)),
+        )
+        .and_then(|resource| admit(head, site, name, Some(resource), &framing))
+        .map(Route::Call),
     };
     routed.map_err(|error| Refusal::new(framing, error))
 }
@@ -98,8 +83,11 @@ fn resource<'h>(
     path: &'h str,
     version: Version,
     versions: Versions,
+    tenant: Option<&str>,
 ) -> Result<Resource<'h>, Error> {
     let path = path.strip_prefix("/a2a/").ok_or(NO_ROUTE)?;
+    let path =
+        tenant.and_then(|tenant| path.strip_prefix(tenant)?.strip_prefix('/')).unwrap_or(path);
     let (path, needed) =
         path.strip_prefix("v1/").map_or((path, Version::V1_0), |path| (path, Version::V0_3));
     let resource = Resource::find(head.method, path, head.query)?;
@@ -114,9 +102,9 @@ fn admit<'h>(
     framing: &Framing,
 ) -> Result<Call<'h>, Error> {
     let agent = site.agent(name).ok_or(NO_ROUTE)?;
-    let caller = site.authenticate(head.credential).ok_or(Error::new(
+    let caller = site.authenticate(head.credentials).ok_or(Error::new(
         ErrorKind::Unauthenticated,
-        "a valid token is required; send the header Authorization: Bearer TOKEN",
+        "valid credentials are required, as the card says; such as the header Authorization: Bearer TOKEN",
     ))?;
     if !site.permits(caller, agent) {
         return Err(Error::new(ErrorKind::Forbidden, "this caller may not use this agent"));
@@ -131,8 +119,15 @@ fn admit<'h>(
             "send the header Content-Type: application/json",
         ));
     }
-    let call =
-        Call { caller, agent, resource, framing: framing.clone(), max_body: site.max_body() };
+    let lacks_extension = site.required_extensions(agent).any(|uri| !head.asks_for(uri));
+    let call = Call {
+        caller,
+        agent,
+        resource,
+        framing: framing.clone(),
+        max_body: site.max_body(),
+        lacks_extension,
+    };
     let declared = head
         .content_length
         .and_then(|digits| core::str::from_utf8(digits).ok()?.parse::<u64>().ok());

@@ -3,7 +3,7 @@
 use super::framing::MAX_RPC_ID;
 use super::method::Method;
 use super::read::pick;
-use super::{Framing, Operation, Versions, params};
+use super::{Framing, Versions};
 use crate::json::Value;
 use crate::model::{Error, ErrorKind};
 
@@ -12,7 +12,7 @@ pub(super) fn read<'a>(
     json: Value<'a>,
     framing: &mut Framing,
     versions: Versions,
-) -> Result<Operation<'a>, Error> {
+) -> Result<(Method, Value<'a>), Error> {
     let invalid = |message| Error::new(ErrorKind::InvalidRequest, message);
     if json.is_array() {
         return Err(invalid("batches are not supported; send one request at a time"));
@@ -37,5 +37,5 @@ pub(super) fn read<'a>(
         return Err(versions.mismatch(version));
     }
     framing.stream = method.streams();
-    params::operation(method, params.object()?.unwrap_or(Value::EMPTY_OBJECT), framing.dialect)
+    Ok((method, params.object()?.unwrap_or(Value::EMPTY_OBJECT)))
 }

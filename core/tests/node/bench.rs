@@ -5,7 +5,7 @@ use std::time::Duration;
 use a2a_mote_core::json::Value;
 use a2a_mote_core::model::{AgentId, CallerId};
 use a2a_mote_core::node::{AgentLimits, Limits, Node, Now, Progress, Reply, Stopped, Turn};
-use a2a_mote_core::wire::{self, Credential, Head, Refusal, Route, Site, Versions};
+use a2a_mote_core::wire::{self, Credentials, Head, Refusal, Route, Site, Versions};
 use serde_json::{Value as Json, json};
 
 /// 2026-01-01T00:00:00Z
@@ -24,8 +24,11 @@ impl Site for Numbered {
     fn agent(&self, name: Option<&str>) -> Option<AgentId> {
         name?.parse().ok().map(AgentId)
     }
-    fn authenticate(&self, credential: Option<Credential<'_>>) -> Option<CallerId> {
-        credential?.position(["0", "1"]).map(|number| CallerId(number as u16))
+    fn authenticate(&self, credentials: Credentials<'_>) -> Option<CallerId> {
+        credentials.bearer?.position(["0", "1"]).map(|number| CallerId(number as u16))
+    }
+    fn pushes(&self, _: AgentId) -> bool {
+        true
     }
     fn permits(&self, _: CallerId, _: AgentId) -> bool {
         true

@@ -9,4 +9,6 @@ mod eviction;
 mod lifecycle;
 mod listing;
 mod model;
+#[cfg(feature = "push")]
+mod push;
 mod simulation;

@@ -8,6 +8,7 @@
 mod fold;
 mod outline;
 mod run;
+mod webhooks;
 
 use fold::Fold;
 pub(super) use fold::Snapshot;
@@ -83,6 +84,12 @@ pub(super) enum Shape {
     Page(Page),
     /// An input record and its task, for the agent.
     Input(Pos),
+    /// The event of this record, alone.
+    Event(Pos),
+    Webhook(Pos),
+    Webhooks,
+    /// The result of an operation that has none.
+    Nothing,
 }
 
 #[derive(Debug)]
@@ -159,9 +166,13 @@ impl<M: Memory> View<'_, M> {
     }
 
     fn context_id(&self, out: Out<'_>) {
-        let mut at = self.store.slot(self.task).head;
-        let (field, len) = self.store.field(&mut at);
-        let (prefix, suffix) = self.dialect.spell(field).unwrap_or_default();
+        self.stored_id(Field::ContextId, self.store.slot(self.task).head, out);
+    }
+
+    /// The id in the field at `at`, spelled as `field`.
+    fn stored_id(&self, field: Field, mut at: Pos, out: Out<'_>) {
+        let Some((prefix, suffix)) = self.dialect.spell(field) else { return };
+        let (_, len) = self.store.field(&mut at);
         out(prefix.as_bytes());
         self.store.pass(&mut at, len, out);
         out(suffix.as_bytes());

@@ -26,6 +26,17 @@ pub(super) enum Step {
     InputExtras,
     InputTask,
     InputEnd,
+    /// Moves to the first webhook from here on that has not been deleted. It writes nothing.
+    FindWebhook {
+        from: Pos,
+        first: bool,
+    },
+    OpenWebhook {
+        at: Pos,
+        first: bool,
+    },
+    EndWebhook(Pos),
+    EndWebhooks,
     CloseFrame,
     Done,
 }
@@ -79,8 +90,9 @@ impl Cursor {
             (Step::EventEnd(at), _) => {
                 view.mark(Field::End, out);
                 let header: Header = view.store.record(at);
-                let last = header.kind() == Kind::Status
-                    && view.store.record::<StatusRecord>(at).state().is_settled();
+                let last = matches!(plan.shape, Shape::Event(_))
+                    || header.kind() == Kind::Status
+                        && view.store.record::<StatusRecord>(at).state().is_settled();
                 Step::Close { then: (!last).then_some(Next::after(header)) }
             }
             (Step::ItemComma(number), Shape::Page(page)) => {
@@ -106,11 +118,18 @@ impl Cursor {
                 view.mark(Field::End, out);
                 Step::Done
             }
+            (
+                Step::FindWebhook { .. }
+                | Step::OpenWebhook { .. }
+                | Step::EndWebhook(_)
+                | Step::EndWebhooks,
+                _,
+            ) if crate::PUSH => self.webhook_step(view, plan, framing, out),
             (Step::CloseFrame, _) => {
                 framing.close(out);
                 Step::Done
             }
-            (Step::Done | Step::Item(_) | Step::ItemComma(_), _) => Step::Done,
+            _ => Step::Done,
         };
         None
     }
@@ -128,6 +147,21 @@ impl Cursor {
             Shape::Page(_) => {
                 framing.open_page(out);
                 return Step::Item(0);
+            }
+            Shape::Event(at) => {
+                return Step::Event(Next { at, ordinal: view.store.record::<Header>(at).ordinal });
+            }
+            Shape::Webhook(at) => return Step::OpenWebhook { at, first: true },
+            Shape::Webhooks => {
+                out(framing.webhook_list().0);
+                return Step::FindWebhook {
+                    from: view.store.slot(view.task).first_webhook,
+                    first: true,
+                };
+            }
+            Shape::Nothing => {
+                out(framing.nothing());
+                return Step::CloseFrame;
             }
             Shape::Task => {
                 self.fold = fold;
@@ -168,7 +202,7 @@ impl Cursor {
         let (wrapper, event) = match header.kind() {
             Kind::Input | Kind::Status => (Field::AsStatusUpdate, Field::StatusUpdate),
             Kind::Artifact => (Field::AsArtifactUpdate, Field::ArtifactUpdate),
-            Kind::Metadata => return Step::Event(Next::after(header)),
+            Kind::Metadata | Kind::Webhook => return Step::Event(Next::after(header)),
         };
         framing.open(out);
         view.mark(wrapper, out);
