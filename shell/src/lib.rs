@@ -19,11 +19,13 @@ mod hub;
 mod net;
 mod printable;
 mod server;
+#[cfg_attr(not(feature = "signing"), path = "signing/absent.rs")]
+mod signing;
 
 pub use a2a_mote_core::json::{Text, Value};
 pub use a2a_mote_core::model::{
-    Artifact, Card, Content, Error, ErrorKind, Event, Message, Part, Provider, Role, Skill, Task,
-    TaskState,
+    Artifact, Card, Content, Error, ErrorKind, Event, Extension, Message, Part, Provider, Role,
+    Skill, Task, TaskState, Webhook,
 };
 pub use a2a_mote_core::node::{AgentLimits, Stopped};
 pub use a2a_mote_core::wire::client::{ListOptions, Page, RemoteCard, SendOptions};

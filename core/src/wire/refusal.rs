@@ -105,6 +105,11 @@ impl Refusal {
         Self { framing, error }
     }
 
+    /// The same request, refused for another reason.
+    pub fn instead(&self, error: Error) -> Self {
+        Self::new(self.framing.clone(), error)
+    }
+
     /// Why the request is refused.
     pub const fn error(&self) -> &Error {
         &self.error

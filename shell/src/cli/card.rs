@@ -1,6 +1,7 @@
 //! `mote card`
 
 use std::io;
+use std::path::PathBuf;
 
 use a2a_mote_core::json::Value;
 use a2a_mote_core::wire::client::{Ask, RemoteCard};
@@ -9,6 +10,7 @@ use super::output::{Output, line};
 use super::target::Target;
 use crate::client::{CallError, Card, Cause, standalone_allowance};
 use crate::config::Config;
+use crate::signing;
 
 #[derive(clap::Args)]
 pub(super) struct Args {
@@ -26,24 +28,39 @@ enum Command {
         /// Fetch the extended card, which needs credentials
         #[arg(long)]
         extended: bool,
+        /// Fail unless the card is signed by a key in this file: PEM, a JWK or a JWK set
+        #[arg(long, value_name = "KEY_FILE")]
+        verify: Option<PathBuf>,
     },
 }
 
 pub(super) async fn run(args: Args, config: &Config) -> Result<(), CallError> {
-    let Command::Get { extended } = args.command;
-    let card = if extended {
+    let Command::Get { extended, verify } = args.command;
+    let mut card = if extended {
         let answer = args.target.connect(config).await?.call(&Ask::ExtendedCard).await?;
         Card::new(answer.result()?.as_json().as_bytes(), None, &"the extended card")?
     } else {
         args.target.caller(config)?.card(&standalone_allowance()).await?
     };
+    if let Some(keys) = &verify {
+        let covered = signing::verify(card.json(), keys)
+            .map_err(|why| CallError::new(Cause::CardInvalid, why))?;
+        card = Card::new(&covered, None, &"the signed part of the card")?;
+    }
+    let json =
+        Value::parse(card.json()).map_err(|error| CallError::new(Cause::CardInvalid, error))?;
     let mut output = args.target.output();
     if output.is_json() {
-        let json =
-            Value::parse(card.json()).map_err(|error| CallError::new(Cause::CardInvalid, error))?;
         return Ok(line(|out| json.write(out))?);
     }
-    Ok(show(&card.view()?, &mut output)?)
+    show(&card.view()?, &mut output)?;
+    let signed = json.get("signatures").is_some_and(|all| all.elements().next().is_some());
+    let signature = match verify {
+        Some(_) => "verified",
+        None if signed => "not checked; pass --verify KEY_FILE",
+        None => "absent",
+    };
+    Ok(output.text.field("Signature", signature)?)
 }
 
 fn show(card: &RemoteCard<'_>, output: &mut Output) -> io::Result<()> {

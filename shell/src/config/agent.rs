@@ -8,7 +8,7 @@ use a2a_mote_core::model::Card;
 use a2a_mote_core::node::AgentLimits;
 use serde::Deserialize;
 
-use super::profile::{Profile, ProviderTable, SkillTable};
+use super::profile::{ExtendedTable, ExtensionTable, Profile, ProviderTable, SkillTable};
 use super::units::Span;
 use super::{Config, Peer, check_name};
 
@@ -73,6 +73,8 @@ pub(super) struct Table {
     timeout: Option<Span>,
     dedupe: Option<bool>,
     publish: Option<bool>,
+    push: Option<bool>,
+    tenant: Option<String>,
 
     description: Option<String>,
     version: Option<String>,
@@ -82,6 +84,8 @@ pub(super) struct Table {
     provider: Option<ProviderTable>,
     documentation_url: Option<String>,
     icon_url: Option<String>,
+    extensions: Vec<ExtensionTable>,
+    extended: Option<ExtendedTable>,
 }
 
 impl Table {
@@ -190,12 +194,35 @@ impl Table {
                 .output_modes
                 .or(self.output.map(|output| vec![output]))
                 .unwrap_or(usual.output_modes),
+            push: self.push.unwrap_or(usual.push),
+            tenant: self.tenant,
             skills: self.skills,
+            extensions: self.extensions,
+            extended: self.extended,
             provider: self.provider,
             documentation_url: self.documentation_url,
             icon_url: self.icon_url,
             name: usual.name,
         };
+        if profile.push && !usual.push {
+            return Err("this build of mote lacks the `push` feature");
+        }
+        // These would be taken for the start of a REST path.
+        if profile
+            .tenant
+            .as_deref()
+            .is_some_and(|tenant| check_name(tenant).is_err() || ["tasks", "v1"].contains(&tenant))
+        {
+            return Err(
+                "the tenant must be letters, digits, `-` or `_`, and neither `tasks` nor `v1`",
+            );
+        }
+        let is_uri = |uri: &str| {
+            uri.contains(':') && uri.bytes().all(|byte| byte.is_ascii_graphic() && byte != b',')
+        };
+        if !profile.extensions.iter().all(|extension| is_uri(&extension.uri)) {
+            return Err("an extension's `uri` must be a URI, with no comma");
+        }
         let are_media_types =
             |modes: &[String]| !modes.is_empty() && modes.iter().all(|mode| mode.contains('/'));
         if are_media_types(&profile.input_modes) && are_media_types(&profile.output_modes) {

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use serde::Deserialize;
 
-use super::units::{Size, Span};
+use super::units::{Rate, Size, Span};
 
 const MIN_REQUEST: usize = 1024;
 const MAX_CONNECTIONS: usize = 65_536;
@@ -19,6 +19,8 @@ pub(crate) struct Limits {
     pub(crate) connections: usize,
     pub(crate) keep_finished: Span,
     pub(crate) keep_parked: Span,
+    /// For each caller that has none of its own.
+    pub(crate) rate: Option<Rate>,
 }
 
 impl Default for Limits {
@@ -31,6 +33,7 @@ impl Default for Limits {
             connections: 128,
             keep_finished: Span(Duration::from_hours(24)),
             keep_parked: Span(Duration::from_hours(1)),
+            rate: None,
         }
     }
 }

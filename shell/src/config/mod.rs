@@ -27,7 +27,7 @@ pub(crate) use server::ServerConfig;
 use source::Source;
 pub(crate) use source::read_text;
 use toml::Spanned;
-pub(crate) use units::Size;
+pub(crate) use units::{Rate, Size};
 
 use crate::net::{Allowed, Connector};
 
@@ -80,8 +80,10 @@ impl Config {
         }
         for (name, table) in file.callers {
             config.secret_env.extend(table.secret_env());
-            let caller = table.check(&name, &config.callers, source)?;
-            config.callers.push(caller);
+            let caller = table.check(name.get_ref(), &config.callers, source.folder());
+            config.callers.push(caller.map_err(|message| {
+                source.error(&name, format!("caller {:?}: {message}", name.get_ref()))
+            })?);
         }
         config.outbound = Arc::new(file.outbound.check(source)?);
         for (name, table) in file.peers {

@@ -1,11 +1,17 @@
 //! `[server]`
 
+use std::path::PathBuf;
+use std::sync::Arc;
+
 use a2a_mote_core::wire::{Version, Versions};
 use hyper::Uri;
+use rustls::sign::SingleCertAndKey;
 use serde::Deserialize;
 use toml::Spanned;
 
 use super::{SetupError, Source};
+use crate::net::tls::read_identity;
+use crate::signing::Signer;
 
 pub(crate) struct ServerConfig {
     pub(crate) listen: String,
@@ -13,6 +19,8 @@ pub(crate) struct ServerConfig {
     pub(crate) root: Option<String>,
     pub(crate) versions: Versions,
     pub(crate) allow_anonymous: bool,
+    pub(crate) tls: Option<Arc<SingleCertAndKey>>,
+    pub(crate) signer: Option<Signer>,
 }
 
 impl Default for ServerConfig {
@@ -23,6 +31,8 @@ impl Default for ServerConfig {
             root: None,
             versions: Versions::ALL,
             allow_anonymous: false,
+            tls: None,
+            signer: None,
         }
     }
 }
@@ -36,6 +46,22 @@ pub(super) struct Table {
     versions: Option<Spanned<Vec<String>>>,
     default_version: Option<Spanned<String>>,
     allow_anonymous: bool,
+    tls: Option<Spanned<TlsTable>>,
+    signing: Option<Spanned<SigningTable>>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct TlsTable {
+    cert: PathBuf,
+    key: PathBuf,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct SigningTable {
+    key: PathBuf,
+    id: Option<String>,
 }
 
 impl Table {
@@ -48,7 +74,23 @@ impl Table {
                 )
             })
         };
+        let folder = source.folder();
+        let tls = |table: &Spanned<TlsTable>| {
+            if !cfg!(feature = "tls") {
+                return Err(source.error(table, "this build of mote lacks the `tls` feature"));
+            }
+            let TlsTable { cert, key } = table.get_ref();
+            read_identity(&folder.join(cert), &folder.join(key))
+                .map_err(|message| source.error(table, message))
+        };
+        let signer = |table: &Spanned<SigningTable>| {
+            let SigningTable { key, id } = table.get_ref();
+            Signer::load(&folder.join(key), id.as_deref())
+                .map_err(|message| source.error(table, message))
+        };
         Ok(ServerConfig {
+            tls: self.tls.as_ref().map(tls).transpose()?,
+            signer: self.signing.as_ref().map(signer).transpose()?,
             public_url: self.public_url.as_ref().map(public_url).transpose()?,
             versions: self.versions(source)?,
             listen: self.listen.unwrap_or(ServerConfig::default().listen),

@@ -62,3 +62,31 @@ impl TryFrom<String> for Span {
             .map_err(|_| "expected a time with its unit, such as \"30s\" or \"10m\"")
     }
 }
+
+/// So many in a period, such as `"60/1m"` or `"5/s"`.
+#[derive(Clone, Copy, Debug, Deserialize)]
+#[serde(try_from = "String")]
+pub(crate) struct Rate {
+    /// At least 1.
+    pub(crate) count: u32,
+    pub(crate) period: Duration,
+}
+
+impl TryFrom<String> for Rate {
+    type Error = &'static str;
+
+    fn try_from(text: String) -> Result<Self, Self::Error> {
+        const LONGEST_PERIOD: Duration = Duration::from_hours(24 * 31);
+        let read = || {
+            let (count, period) =
+                text.split_once('/').map(|(count, period)| (count.trim(), period.trim()))?;
+            let implied =
+                if period.starts_with(|first: char| first.is_ascii_digit()) { "" } else { "1" };
+            let period = humantime::parse_duration(&format!("{implied}{period}"))
+                .ok()
+                .filter(|&period| period <= LONGEST_PERIOD)?;
+            Some(Self { count: count.parse().ok().filter(|&count| count > 0)?, period })
+        };
+        read().ok_or("expected a rate, such as \"60/m\" or \"5/10s\", over at most 31 days")
+    }
+}

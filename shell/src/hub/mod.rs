@@ -10,11 +10,14 @@ mod runner;
 mod turn;
 mod waiters;
 
+use std::future::poll_fn;
+use std::pin::pin;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::task::{Poll, Waker};
 use std::time::Duration;
 
 use a2a_mote_core::model::{AgentId, CallerId, Error, ErrorKind};
-use a2a_mote_core::node::{Node, Now};
+use a2a_mote_core::node::{Delivery, Node, Now};
 pub(crate) use budget::{Budget, Permit};
 pub(crate) use buffer::{Allowance, Buffer};
 use clock::Clock;
@@ -48,6 +51,8 @@ pub(crate) struct Locked {
     pub(crate) now: Now,
     clock: Clock,
     waiters: Waiters,
+    /// Who waits for a notification to post, and until what uptime.
+    poster: Option<(Waker, Duration)>,
     /// Replies are rendered here, and copied out at their true size.
     window: Box<[u8]>,
 }
@@ -65,6 +70,7 @@ impl Hub {
             now: clock.now(),
             clock,
             waiters: Waiters::default(),
+            poster: None,
             window: vec![0; WINDOW].into(),
         };
         Arc::new(Self {
@@ -104,6 +110,31 @@ impl Hub {
         &self.agents[usize::from(id.0)]
     }
 
+    /// Waits until a push notification is due.
+    pub(crate) async fn next_delivery(&self) -> Delivery {
+        let mut timer = pin!(tokio::time::sleep(LONGEST_SLEEP));
+        poll_fn(|cx| {
+            self.with(|locked| {
+                locked.poster = None;
+                if let Some(delivery) = locked.node.poll_delivery(locked.now) {
+                    return Poll::Ready(delivery);
+                }
+                let due = locked.node.next_delivery();
+                locked.poster = Some((cx.waker().clone(), due.unwrap_or(Duration::MAX)));
+                if let Some(due) = due {
+                    timer.as_mut().reset(
+                        tokio::time::Instant::now() + due.saturating_sub(locked.now.uptime()),
+                    );
+                    if timer.as_mut().poll(cx).is_ready() {
+                        cx.waker().wake_by_ref();
+                    }
+                }
+                Poll::Pending
+            })
+        })
+        .await
+    }
+
     /// Keeps the node's deadlines, for as long as it is polled.
     pub(crate) async fn keep_time(&self, keep_finished: Duration) {
         let longest = keep_finished.clamp(SHORTEST_SLEEP, LONGEST_SLEEP);
@@ -126,6 +157,11 @@ impl Locked {
         let result = work(self);
         while let Some(topic) = self.node.poll_changed() {
             self.waiters.wake(topic);
+        }
+        if let Some(due) = self.node.next_delivery()
+            && let Some((poster, _)) = self.poster.take_if(|(_, until)| due < *until)
+        {
+            poster.wake();
         }
         result
     }

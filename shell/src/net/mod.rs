@@ -4,7 +4,7 @@ mod address;
 mod connector;
 mod exchange;
 mod policy;
-mod tls;
+pub(crate) mod tls;
 mod url;
 
 pub(crate) use address::{is_loopback_host, is_public};

@@ -35,7 +35,7 @@ fn provider_for(has_aes: bool) -> CryptoProvider {
     provider
 }
 
-fn has_aes() -> bool {
+pub(crate) fn has_aes() -> bool {
     #[cfg(target_arch = "aarch64")]
     return std::arch::is_aarch64_feature_detected!("aes");
     #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
@@ -64,7 +64,7 @@ pub(crate) fn read_identity(cert: &Path, key: &Path) -> Result<Arc<SingleCertAnd
     })
 }
 
-pub(crate) fn read_authorities(path: &Path) -> Result<RootCertStore, String> {
+fn read_authorities(path: &Path) -> Result<RootCertStore, String> {
     let mut store = RootCertStore::empty();
     let added =
         read_certificates(path)?.into_iter().try_for_each(|certificate| store.add(certificate));

@@ -6,9 +6,9 @@ use a2a_mote_core::model::Card;
 use a2a_mote_core::node::{self, AgentLimits, Node};
 use tokio::net::TcpListener;
 
-use super::{Ceiling, Connections, Directory, Server, Shared, banner};
+use super::{Cards, Ceiling, Connections, Directory, Server, Shared, Throttle, banner, tls};
 use crate::agents::{self, Agent};
-use crate::config::{Config, Limits, Profile, SetupError};
+use crate::config::{AgentKind, Config, Limits, Profile, SetupError};
 use crate::hub::{Hub, Runner};
 
 /// How many turns of an embedded agent run at once, unless it says otherwise.
@@ -21,13 +21,24 @@ pub struct Builder {
     profiles: Vec<Profile>,
     limits: Vec<AgentLimits>,
     runners: Vec<Arc<dyn Runner>>,
+    /// How many connections the agents may have open at once.
+    outgoing: usize,
 }
 
 impl Builder {
     pub(super) fn new(mut config: Config) -> Self {
         let configured = std::mem::take(&mut config.agents);
         let outbound = Arc::clone(&config.outbound);
-        let empty = Self { config, profiles: Vec::new(), limits: Vec::new(), runners: Vec::new() };
+        let calls_out =
+            configured.iter().filter(|agent| matches!(agent.kind, AgentKind::Remote(_)));
+        let outgoing = calls_out.map(|agent| agent.limits.concurrency as usize).sum();
+        let empty = Self {
+            config,
+            profiles: Vec::new(),
+            limits: Vec::new(),
+            runners: Vec::new(),
+            outgoing,
+        };
         configured.into_iter().fold(empty, |builder, agent| {
             builder.add(agent.profile, agent.limits, agents::build(agent.kind, &outbound))
         })
@@ -63,7 +74,7 @@ impl Builder {
 
     /// Checks the whole set-up, takes the store's memory and binds the listener.
     pub async fn bind(self) -> Result<Server, SetupError> {
-        let Config { server, limits, callers, .. } = self.config;
+        let Config { server, limits, callers, outbound, .. } = self.config;
         let cannot_listen = |error| {
             SetupError(format!(
                 "cannot listen on {:?}: {error}; choose another HOST:PORT",
@@ -81,18 +92,22 @@ impl Builder {
         let directory = Directory::new(server, address, limits.request.0, callers, self.profiles)?;
         let callers = directory.caller_count();
         let node = new_node(&limits, callers, &self.limits)?;
+        let enabled = directory.enabled(None);
+        let identity = directory.server.tls.clone().filter(|_| cfg!(feature = "tls"));
+        let tls = identity.map(|identity| tls::acceptor(identity, enabled.mutual_tls)).transpose();
+        let rates = directory.callers.iter().map(|caller| caller.rate).chain([None]);
+        let ceiling = Ceiling::new(&limits, &self.limits, &enabled, self.outgoing);
         banner::warn(&directory);
         let shared = Shared {
             hub: Hub::new(node, self.runners, &limits, callers),
-            directory,
+            throttle: Throttle::new(rates.map(|rate| rate.or(limits.rate))),
+            tls: tls.map_err(|error| SetupError(format!("server.tls: {error}")))?,
             connections: Connections::new(limits.connections),
+            cards: Cards::new(),
+            directory,
+            outbound,
         };
-        Ok(Server {
-            listener,
-            shared: Arc::new(shared),
-            limits,
-            ceiling: Ceiling::new(&limits, &self.limits),
-        })
+        Ok(Server { listener, shared: Arc::new(shared), limits, ceiling })
     }
 }
 

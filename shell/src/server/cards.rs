@@ -1,60 +1,117 @@
 //! Serving cards.
 
-use a2a_mote_core::model::AgentId;
+use std::sync::Mutex;
+use std::time::SystemTime;
+
+use a2a_mote_core::json::Value;
+use a2a_mote_core::model::{AgentId, Extension};
 use a2a_mote_core::wire::{Head, Listing, ResponseHead, Version};
-use hyper::header::{ETAG, HOST, HeaderValue};
-use hyper::http::uri::Authority;
+use bytes::Bytes;
+use hyper::header::{ETAG, HeaderValue, IF_MODIFIED_SINCE, IF_NONE_MATCH, LAST_MODIFIED};
 use hyper::{HeaderMap, StatusCode};
 
-use super::Directory;
 use super::response::{Body, Response, respond};
+use super::{Directory, compatibility};
+use crate::hub::lock;
 
-pub(super) fn one(
-    directory: &Directory,
-    agent: AgentId,
-    version: Version,
-    head: &Head<'_>,
-    headers: &HeaderMap,
-) -> Response {
-    let mut json = Vec::new();
-    let etag = write(directory, agent, version, headers, &mut json);
-    let cached = head.has_cached(&etag);
-    let mut response =
-        respond(ResponseHead::card(version), Body::whole(if cached { Vec::new() } else { json }));
-    if cached {
-        *response.status_mut() = StatusCode::NOT_MODIFIED;
-    }
-    response.headers_mut().extend(HeaderValue::try_from(etag).map(|etag| (ETAG, etag)));
-    response
+/// Anyone may ask for a card, and signing one is slow, so this many are kept.
+const MAX_SIGNED: usize = 16;
+
+pub(super) struct Cards {
+    /// When the config was read, as an HTTP date.
+    modified: String,
+    signed: Mutex<Vec<(String, Bytes)>>,
 }
 
-pub(super) fn all(directory: &Directory, version: Version, headers: &HeaderMap) -> Response {
-    let mut json = vec![b'['];
-    for agent in directory.published() {
-        if json.len() > 1 {
-            json.push(b',');
+/// Which of an agent's cards is wanted.
+#[derive(Clone, Copy)]
+pub(super) struct Wanted<'a> {
+    pub(super) version: Version,
+    pub(super) extended: bool,
+    pub(super) host: Option<&'a str>,
+}
+
+impl Cards {
+    pub(super) fn new() -> Self {
+        Self {
+            modified: httpdate::fmt_http_date(SystemTime::now().max(SystemTime::UNIX_EPOCH)),
+            signed: Mutex::default(),
         }
-        write(directory, agent, version, headers, &mut json);
     }
-    json.push(b']');
-    respond(ResponseHead::card(version), Body::whole(json))
-}
 
-/// Returns the card's entity tag.
-fn write(
-    directory: &Directory,
-    agent: AgentId,
-    version: Version,
-    headers: &HeaderMap,
-    json: &mut Vec<u8>,
-) -> String {
-    let host = headers.get(HOST).and_then(|host| Authority::try_from(host.as_bytes()).ok());
-    let url = directory.url(agent, host.as_ref().map(Authority::as_str));
-    directory.profile(agent).with_card(|card| {
-        let mut listing = Listing::new(card, &url);
-        listing.versions = directory.server.versions;
-        listing.bearer = !directory.callers.is_empty();
-        listing.write(version, &mut |bytes| json.extend_from_slice(bytes));
-        listing.etag(version).as_ref().to_owned()
-    })
+    pub(super) fn one(
+        &self,
+        directory: &Directory,
+        agent: AgentId,
+        wanted: Wanted<'_>,
+        head: &Head<'_>,
+        headers: &HeaderMap,
+    ) -> Response {
+        let (etag, json) = self.write(directory, agent, wanted);
+        // The clock may have been set since, so only the very same date counts.
+        let unmodified = !headers.contains_key(IF_NONE_MATCH)
+            && headers.get(IF_MODIFIED_SINCE).is_some_and(|date| *date == self.modified);
+        let cached = unmodified || head.has_cached(&etag);
+        let mut response = respond(
+            ResponseHead::card(wanted.version),
+            Body::whole(if cached { Bytes::new() } else { json }),
+        );
+        if cached {
+            *response.status_mut() = StatusCode::NOT_MODIFIED;
+        }
+        for (name, value) in [(ETAG, &etag), (LAST_MODIFIED, &self.modified)] {
+            response.headers_mut().extend(HeaderValue::try_from(value).map(|value| (name, value)));
+        }
+        response
+    }
+
+    pub(super) fn all(&self, directory: &Directory, wanted: Wanted<'_>) -> Response {
+        let cards: Vec<_> =
+            directory.published().map(|agent| self.write(directory, agent, wanted).1).collect();
+        respond(
+            ResponseHead::card(wanted.version),
+            Body::whole([&b"["[..], &cards.join(&b","[..]), b"]"].concat()),
+        )
+    }
+
+    /// The card's entity tag, and the card.
+    pub(super) fn write(
+        &self,
+        directory: &Directory,
+        agent: AgentId,
+        wanted: Wanted<'_>,
+    ) -> (String, Bytes) {
+        let (profile, enabled, url) = (
+            directory.profile(agent),
+            directory.enabled(Some(agent)),
+            directory.url(agent, wanted.host),
+        );
+        let summary = format!("{{{}}}", compatibility::member(directory.server.versions, &enabled));
+        let mut matrix = Extension::new(compatibility::URI);
+        matrix.description = Some("What this agent supports in each protocol version");
+        matrix.params = Value::parse(summary.as_bytes()).ok();
+
+        let mut json = Vec::new();
+        let etag = profile.with_card(wanted.extended, matrix, |card| {
+            let mut listing = Listing::new(card, &url);
+            (listing.versions, listing.tenant) =
+                (directory.server.versions, profile.tenant.as_deref());
+            (listing.bearer, listing.api_key, listing.mutual_tls) =
+                (enabled.bearer, enabled.api_key, enabled.mutual_tls);
+            (listing.push, listing.extended_card) = (enabled.push, enabled.extended_card);
+            listing.write(wanted.version, &mut |bytes| json.extend_from_slice(bytes));
+            listing.etag(wanted.version).as_ref().to_owned()
+        });
+        let Some(signer) = &directory.server.signer else { return (etag, json.into()) };
+        // A new key must not leave clients holding the old signature.
+        let etag = format!("{}-{}\"", etag.trim_end_matches('"'), signer.fingerprint());
+        let mut signed = lock(&self.signed);
+        if let Some(known) = signed.iter().find(|(known, _)| *known == etag) {
+            return known.clone();
+        }
+        let card = (etag, Bytes::from(signer.sign(json)));
+        signed.truncate(MAX_SIGNED - 1);
+        signed.insert(0, card.clone());
+        card
+    }
 }

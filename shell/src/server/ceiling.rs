@@ -2,8 +2,11 @@
 
 use a2a_mote_core::node::AgentLimits;
 
+use super::compatibility::Enabled;
 use super::connection::HYPER_BUFFER;
 use super::connections::SPARE;
+use super::push::MAX_POSTS;
+use super::tls;
 use crate::config::{Limits, Size};
 use crate::hub::WINDOW;
 
@@ -18,18 +21,28 @@ const PER_CONNECTION: usize = 2 * HYPER_BUFFER + WINDOW + 16 * 1024;
 const PER_TURN: usize = 2 * WINDOW + 16 * 1024;
 
 pub(super) struct Ceiling {
-    parts: [(&'static str, usize); 5],
+    parts: [(&'static str, usize); 6],
 }
 
 impl Ceiling {
-    pub(super) fn new(limits: &Limits, agents: &[AgentLimits]) -> Self {
+    pub(super) fn new(
+        limits: &Limits,
+        agents: &[AgentLimits],
+        enabled: &Enabled,
+        outgoing: usize,
+    ) -> Self {
         let turns: usize = agents.iter().map(|agent| agent.concurrency as usize).sum();
+        let incoming = limits.connections + SPARE;
+        // Outgoing connections count among `connections`, but may need TLS when the listener does not.
+        let outgoing = outgoing + if enabled.push { MAX_POSTS } else { 0 };
+        let secured = if enabled.tls { incoming } else { outgoing.min(limits.connections) };
         Self {
             parts: [
                 ("program", PROGRAM.0),
                 ("store", limits.store.0),
                 ("buffers", limits.buffers.0),
-                ("connections", (limits.connections + SPARE).saturating_mul(PER_CONNECTION)),
+                ("connections", incoming.saturating_mul(PER_CONNECTION)),
+                ("TLS", secured.saturating_mul(tls::PER_CONNECTION)),
                 ("turns", turns.saturating_mul(PER_TURN)),
             ],
         }

@@ -3,6 +3,7 @@
 use std::convert::Infallible;
 use std::future::poll_fn;
 use std::io::{self, IoSlice};
+use std::net::IpAddr;
 use std::pin::Pin;
 use std::sync::Arc;
 use std::task::{Context, Poll};
@@ -11,11 +12,12 @@ use std::time::Duration;
 use hyper::server::conn::http1;
 use hyper::service::service_fn;
 use hyper_util::rt::TokioIo;
-use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
+use tokio::io::{AsyncRead, AsyncWrite, AsyncWriteExt, ReadBuf};
 use tokio::net::TcpStream;
 
 use super::connections::Entry;
-use super::{Shared, service};
+use super::service::{self, Peer};
+use super::{Shared, tls};
 
 /// The cap on each of hyper's two buffers, and so on a request's head.
 pub(super) const HYPER_BUFFER: usize = 16 * 1024;
@@ -24,10 +26,10 @@ pub(super) const HYPER_BUFFER: usize = 16 * 1024;
 /// the connection, and the client might never see why it was refused.
 const LINGER: Duration = Duration::from_secs(10);
 
-pub(super) fn spawn(shared: &Arc<Shared>, socket: TcpStream) {
+pub(super) fn spawn(shared: &Arc<Shared>, socket: TcpStream, address: IpAddr) {
     let place = Place { shared: Arc::clone(shared), entry: shared.connections.add() };
     let entry = Arc::clone(&place.entry);
-    let task = tokio::spawn(async move { place.serve(socket).await });
+    let task = tokio::spawn(async move { place.open(socket, address).await });
     entry.task.get_or_init(|| task.abort_handle());
 }
 
@@ -38,15 +40,34 @@ struct Place {
 }
 
 impl Place {
-    async fn serve(&self, mut socket: TcpStream) {
+    async fn open(&self, socket: TcpStream, address: IpAddr) {
         let waker = poll_fn(|cx| Poll::Ready(cx.waker().clone())).await;
         self.entry.waker.get_or_init(|| waker);
         // Without it an event could wait for the acknowledgement of the one before.
         let _ = socket.set_nodelay(true);
+        let mut peer = Peer { entry: &self.entry, address, certified: None };
+        let Some(acceptor) = self.shared.tls.as_ref().filter(|_| cfg!(feature = "tls")) else {
+            return self.serve(socket, &peer).await;
+        };
+        // Boxed, so that a plain connection does not carry the room for it.
+        Box::pin(async {
+            match tls::accept(acceptor, socket).await {
+                Ok(stream) => {
+                    let shown = stream.get_ref().1.peer_certificates().and_then(<[_]>::first);
+                    peer.certified = shown.and_then(|shown| self.shared.directory.certified(shown));
+                    self.serve(stream, &peer).await;
+                }
+                Err(error) => log::debug!("a TLS handshake failed: {error}"),
+            }
+        })
+        .await;
+    }
+
+    async fn serve(&self, mut stream: impl AsyncRead + AsyncWrite + Unpin, peer: &Peer<'_>) {
         let service = service_fn(async |request| {
-            Ok::<_, Infallible>(service::answer(&self.shared, &self.entry, request).await)
+            Ok::<_, Infallible>(service::answer(&self.shared, peer, request).await)
         });
-        let io = TokioIo::new(Watched { stream: &mut socket, entry: &self.entry });
+        let io = TokioIo::new(Watched { stream: &mut stream, entry: &self.entry });
         if let Err(error) = http1::Builder::new()
             .max_buf_size(HYPER_BUFFER)
             .writev(false)
@@ -56,9 +77,11 @@ impl Place {
             log::debug!("a connection ended: {error}");
         }
         self.entry.idle.set(true);
-        let _ = tokio::io::AsyncWriteExt::shutdown(&mut socket).await;
-        let _ = tokio::time::timeout(LINGER, tokio::io::copy(&mut socket, &mut tokio::io::sink()))
-            .await;
+        let linger = async {
+            stream.shutdown().await?;
+            tokio::io::copy(&mut stream, &mut tokio::io::sink()).await
+        };
+        let _ = tokio::time::timeout(LINGER, linger).await;
     }
 }
 
@@ -75,7 +98,7 @@ struct Watched<'a, S> {
 }
 
 impl<S: Unpin> Watched<'_, S> {
-    fn write<T>(&mut self, write: impl FnOnce(Pin<&mut S>) -> Poll<T>) -> Poll<T> {
+    fn watch<T>(&mut self, write: impl FnOnce(Pin<&mut S>) -> Poll<T>) -> Poll<T> {
         let poll = write(Pin::new(&mut self.stream));
         self.entry.blocked.set(poll.is_pending());
         poll
@@ -98,7 +121,7 @@ impl<S: AsyncWrite + Unpin> AsyncWrite for Watched<'_, S> {
         cx: &mut Context<'_>,
         bytes: &[u8],
     ) -> Poll<io::Result<usize>> {
-        self.write(|stream| stream.poll_write(cx, bytes))
+        self.watch(|stream| stream.poll_write(cx, bytes))
     }
 
     fn poll_write_vectored(
@@ -106,7 +129,7 @@ impl<S: AsyncWrite + Unpin> AsyncWrite for Watched<'_, S> {
         cx: &mut Context<'_>,
         slices: &[IoSlice<'_>],
     ) -> Poll<io::Result<usize>> {
-        self.write(|stream| stream.poll_write_vectored(cx, slices))
+        self.watch(|stream| stream.poll_write_vectored(cx, slices))
     }
 
     fn is_write_vectored(&self) -> bool {
@@ -114,10 +137,10 @@ impl<S: AsyncWrite + Unpin> AsyncWrite for Watched<'_, S> {
     }
 
     fn poll_flush(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
-        self.write(|stream| stream.poll_flush(cx))
+        self.watch(|stream| stream.poll_flush(cx))
     }
 
     fn poll_shutdown(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
-        self.write(|stream| stream.poll_shutdown(cx))
+        self.watch(|stream| stream.poll_shutdown(cx))
     }
 }

@@ -3,9 +3,11 @@
 use std::net::SocketAddr;
 
 use a2a_mote_core::model::{AgentId, CallerId};
-use a2a_mote_core::wire::{Credential, Site, Versions};
+use a2a_mote_core::wire::{Credentials, Site, Versions};
+use rustls::pki_types::CertificateDer;
 
-use crate::config::{Caller, Profile, ServerConfig, SetupError, check_name};
+use super::compatibility::Enabled;
+use crate::config::{Caller, Profile, Secret, ServerConfig, SetupError, check_name};
 use crate::net::is_loopback_host;
 
 const MAX_AGENTS: usize = 255;
@@ -48,7 +50,7 @@ impl Directory {
             let mut published = self.published();
             return Ok(published.next().filter(|_| published.next().is_none()));
         };
-        let root = self.agent(Some(name));
+        let root = self.named(name);
         root.map(Some)
             .ok_or_else(|| format!("server.root is {name:?}, but no published agent has that name"))
     }
@@ -67,7 +69,15 @@ impl Directory {
                 return Err(format!("two agents are called `{name}`; rename one"));
             }
         }
+        if self.callers.is_empty() && self.agents.iter().any(|agent| agent.extended.is_some()) {
+            return Err(
+                "an extended card is for callers with credentials; add [callers.NAME]".into()
+            );
+        }
         for caller in &self.callers {
+            if caller.cert.is_some() && self.server.tls.is_none() {
+                return Err(format!("callers.{}.cert needs server.tls", caller.name));
+            }
             if let Some(unknown) = caller.agents.iter().flatten().find(|name| count(name) == 0) {
                 return Err(format!(
                     "callers.{}.agents names {unknown:?}, but there is no such agent",
@@ -122,13 +132,52 @@ impl Directory {
         &self.agents[usize::from(agent.0)]
     }
 
-    /// The agent's base URL. A listener on every address has none of its own, so uses the `host` asked for.
-    pub(super) fn url(&self, agent: AgentId, host: Option<&str>) -> String {
-        let base = match (&self.server.public_url, host) {
-            (Some(url), _) => url.to_string().trim_end_matches('/').to_owned(),
-            (None, Some(host)) if self.address.ip().is_unspecified() => format!("http://{host}"),
-            (None, _) => format!("http://{}", self.address),
+    /// None for the anonymous caller.
+    pub(super) fn caller(&self, id: CallerId) -> Option<&Caller> {
+        self.callers.get(usize::from(id.0))
+    }
+
+    pub(super) fn certified(&self, shown: &CertificateDer<'_>) -> Option<CallerId> {
+        let number = self.callers.iter().position(|caller| caller.cert.as_ref() == Some(shown))?;
+        number.try_into().ok().map(CallerId)
+    }
+
+    /// What is on for `agent`, or for any published agent.
+    pub(super) fn enabled(&self, agent: Option<AgentId>) -> Enabled {
+        let any = |has: fn(&Profile) -> bool| {
+            self.published()
+                .filter(|&id| agent.is_none_or(|one| one == id))
+                .any(|id| has(self.profile(id)))
         };
+        Enabled {
+            push: any(|profile| profile.push),
+            extended_card: any(|profile| profile.extended.is_some()),
+            tenant: any(|profile| profile.tenant.is_some()),
+            signing: self.server.signer.is_some(),
+            tls: self.server.tls.is_some(),
+            bearer: self.callers.iter().any(|caller| caller.token.is_some()),
+            api_key: self.callers.iter().any(|caller| caller.api_key.is_some()),
+            mutual_tls: self.callers.iter().any(|caller| caller.cert.is_some()),
+        }
+    }
+
+    /// A listener on every address has no URL of its own, so uses the `host` that was asked for.
+    pub(super) fn base_url(&self, host: Option<&str>) -> String {
+        let scheme = if self.server.tls.is_some() { "https" } else { "http" };
+        match (&self.server.public_url, host) {
+            (Some(url), _) => url.to_string().trim_end_matches('/').to_owned(),
+            // A certificate is for a name more often than for an address.
+            (None, Some(host))
+                if self.address.ip().is_unspecified() || self.server.tls.is_some() =>
+            {
+                format!("{scheme}://{host}")
+            }
+            (None, _) => format!("{scheme}://{}", self.address),
+        }
+    }
+
+    pub(super) fn url(&self, agent: AgentId, host: Option<&str>) -> String {
+        let base = self.base_url(host);
         if self.root == Some(agent) {
             base
         } else {
@@ -139,40 +188,66 @@ impl Directory {
     pub(super) fn root(&self) -> Option<AgentId> {
         self.root
     }
+
+    fn named(&self, name: &str) -> Option<AgentId> {
+        self.published().find(|&agent| self.profile(agent).name == name)
+    }
 }
 
-impl Site for Directory {
+/// The directory, as one connection meets it.
+pub(super) struct Visitor<'a> {
+    pub(super) directory: &'a Directory,
+    pub(super) certified: Option<CallerId>,
+}
+
+impl Site for Visitor<'_> {
     fn versions(&self) -> Versions {
-        self.server.versions
+        self.directory.server.versions
     }
 
     fn max_body(&self) -> usize {
-        self.max_body
+        self.directory.max_body
     }
 
     fn agent(&self, name: Option<&str>) -> Option<AgentId> {
-        name.map_or(self.root, |name| {
-            self.published().find(|&agent| self.profile(agent).name == name)
-        })
+        name.map_or(self.directory.root, |name| self.directory.named(name))
     }
 
-    fn authenticate(&self, credential: Option<Credential<'_>>) -> Option<CallerId> {
-        let number = match credential.filter(|_| !self.callers.is_empty()) {
-            Some(credential) => {
-                credential.position(self.callers.iter().map(|caller| caller.token.expose()))
-            }
-            None => self.takes_anonymous().then_some(self.callers.len()),
+    /// A token comes before an API key, and either before a certificate. A wrong one is refused.
+    fn authenticate(&self, credentials: Credentials<'_>) -> Option<CallerId> {
+        let callers = &self.directory.callers;
+        let secrets = |secret: fn(&Caller) -> &Option<Secret>| {
+            callers.iter().map(move |caller| secret(caller).as_ref().map_or("", Secret::expose))
         };
-        Some(CallerId(number?.try_into().ok()?))
+        let number = match (credentials.bearer, credentials.api_key) {
+            _ if callers.is_empty() => 0,
+            (Some(token), _) => token.position(secrets(|caller| &caller.token))?,
+            (None, Some(key)) => key.position(secrets(|caller| &caller.api_key))?,
+            (None, None) if self.certified.is_some() => return self.certified,
+            (None, None) => self.directory.takes_anonymous().then_some(callers.len())?,
+        };
+        number.try_into().ok().map(CallerId)
     }
 
     fn permits(&self, caller: CallerId, agent: AgentId) -> bool {
-        let allowed =
-            self.callers.get(usize::from(caller.0)).and_then(|caller| caller.agents.as_ref());
-        allowed.is_none_or(|names| names.contains(&self.profile(agent).name))
+        let allowed = self.directory.caller(caller).and_then(|caller| caller.agents.as_ref());
+        allowed.is_none_or(|names| names.contains(&self.directory.profile(agent).name))
     }
 
     fn input_modes(&self, agent: AgentId) -> impl Iterator<Item = &str> {
-        self.profile(agent).input_modes.iter().map(String::as_str)
+        self.directory.profile(agent).input_modes.iter().map(String::as_str)
+    }
+
+    fn required_extensions(&self, agent: AgentId) -> impl Iterator<Item = &str> {
+        let declared = self.directory.profile(agent).extensions.iter();
+        declared.filter(|extension| extension.required).map(|extension| extension.uri.as_str())
+    }
+
+    fn tenant(&self, agent: AgentId) -> Option<&str> {
+        self.directory.profile(agent).tenant.as_deref()
+    }
+
+    fn pushes(&self, agent: AgentId) -> bool {
+        self.directory.profile(agent).push
     }
 }

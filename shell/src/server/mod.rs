@@ -5,25 +5,34 @@ mod body;
 mod builder;
 mod cards;
 mod ceiling;
+mod compatibility;
 mod connection;
 mod connections;
 mod directory;
 mod local_only;
+mod openapi;
+mod push;
 mod response;
 mod service;
+mod throttle;
+mod tls;
 
 use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
 pub use builder::Builder;
+use cards::Cards;
 use ceiling::Ceiling;
 use connections::Connections;
 use directory::Directory;
+use throttle::Throttle;
 use tokio::net::TcpListener;
+use tokio_rustls::TlsAcceptor;
 
 use crate::config::{Config, Limits};
 use crate::hub::Hub;
+use crate::net::Connector;
 
 /// The pause after a failed accept, which usually means that descriptors have run out.
 const ACCEPT_BACKOFF: Duration = Duration::from_millis(100);
@@ -43,6 +52,10 @@ struct Shared {
     hub: Arc<Hub>,
     directory: Directory,
     connections: Connections,
+    cards: Cards,
+    throttle: Throttle,
+    tls: Option<TlsAcceptor>,
+    outbound: Arc<Connector>,
 }
 
 impl Server {
@@ -61,18 +74,26 @@ impl Server {
         tokio::select! {
             _ = stop => {}
             () = self.accept() => {}
+            () = self.push(), if cfg!(feature = "push") => {}
             () = self.shared.connections.sweep() => {}
             () = self.shared.hub.keep_time(self.limits.keep_finished.0) => {}
         }
         self.shared.connections.close_all();
     }
 
+    async fn push(&self) {
+        let Shared { hub, outbound, directory, .. } = &*self.shared;
+        if cfg!(feature = "push") {
+            push::run(hub, outbound, directory.caller_count()).await;
+        }
+    }
+
     async fn accept(&self) {
         loop {
             match self.listener.accept().await {
-                Ok((socket, _)) => {
+                Ok((socket, peer)) => {
                     self.shared.connections.make_way().await;
-                    connection::spawn(&self.shared, socket);
+                    connection::spawn(&self.shared, socket, peer.ip());
                 }
                 Err(error) => {
                     log::warn!("cannot accept a connection: {error}");
