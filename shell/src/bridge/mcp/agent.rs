@@ -86,6 +86,7 @@ impl Agent {
                 "the request may have arrived, so repeat it only if doing it twice is harmless"
             }
             Cause::Http => "try again later",
+            Cause::TooLarge => "ask for a shorter answer",
         }
     }
 }
