@@ -15,10 +15,14 @@ BUILD_LIMIT_SECONDS = 3600
 def command_for(name: str) -> list[str]:
     """Build the server if need be, and return the command that starts it."""
     if name == "mote":
-        return [_mote(), "serve", "--echo", "--listen", LISTEN]
+        return mote_command("--echo")
     target = ROOT / "target/peers"
     _cargo_build(ROOT / "bench/peers", target, "--locked", "--package", name)
     return [str(target / "release" / name), LISTEN]
+
+
+def mote_command(*arguments: str) -> list[str]:
+    return [_mote(), "serve", *arguments, "--listen", LISTEN]
 
 
 def _mote() -> str:

@@ -61,7 +61,7 @@ def _send(port: int, payload: Payload) -> str:
     before_id, after_id = payload.halves
     try:
         reply = rpc.post(port, before_id, str(uuid.uuid4()).encode(), after_id)
-        outcome = _judge(reply, payload)
+        outcome = judge(reply, payload)
     except rpc.FAILURES as error:
         return f"{type(error).__name__}: {error}"
     if outcome == REFUSED:
@@ -69,7 +69,7 @@ def _send(port: int, payload: Payload) -> str:
     return outcome
 
 
-def _judge(reply: rpc.Reply, payload: Payload) -> str:
+def judge(reply: rpc.Reply, payload: Payload) -> str:
     if reply.status == HTTPStatus.SERVICE_UNAVAILABLE:
         return REFUSED if reply.retry_after else "503 without Retry-After"
     if reply.status != HTTPStatus.OK:

@@ -1,11 +1,11 @@
-"""The memory suite: mote's RSS with default limits, from idle to a flood."""
+"""The memory suite: mote's RSS with default limits, from idle to a flood, and crowded over TLS."""
 
 import json
 import time
 from collections import Counter
 from dataclasses import dataclass
 
-from . import BenchError, build, echo, flood, report, rpc
+from . import BenchError, build, crowd, echo, flood, report, rpc, tls
 from .report import MIB, Target, mib
 from .server import Server, running
 
@@ -33,8 +33,8 @@ SHORT = Plan(more_tasks=100_000, clients=48, sends_per_client=2)
 def run(plan: Plan) -> list[Target]:
     # One process throughout, so that the flood meets a full store.
     with running("mote", build.command_for("mote")) as mote:
-        ceiling = float(mote.announced(r"memory ceiling: ([\d.]+) MiB")) * MIB
-        return _small_tasks(mote, plan) + _large_requests(mote, plan, ceiling)
+        targets = _small_tasks(mote, plan) + _large_requests(mote, plan, _ceiling(mote))
+    return targets + _crowd_over_tls()
 
 
 def _small_tasks(mote: Server, plan: Plan) -> list[Target]:
@@ -77,6 +77,32 @@ def _large_requests(mote: Server, plan: Plan, ceiling: float) -> list[Target]:
             all(served),
         ),
     ]
+
+
+def _crowd_over_tls() -> list[Target]:
+    report.progress(f"using {crowd.CONNECTIONS} connections at once over TLS")
+    with tls.serving() as mote:
+        outcome = crowd.run(mote)
+        peak, ceiling = mote.server.peak_rss(), _ceiling(mote.server)
+    print(
+        f"{crowd.STREAMS} streams, {crowd.STALLED_READERS} stalled readers and {crowd.UPLOADS} "
+        f"uploads at once over TLS: peak RSS {mib(peak)}, printed ceiling {mib(ceiling)}.\n"
+    )
+    _check_outcomes({"1 MB text over TLS": outcome.uploads})
+    served = outcome.uploads[flood.COMPLETED]
+    return [
+        Target(
+            f"all {crowd.CONNECTIONS} connections are in use over TLS",
+            f"one more was {'' if outcome.was_full else 'not '}refused",
+            outcome.was_full,
+        ),
+        _at_most("peak RSS over TLS", peak, ceiling),
+        Target("some uploads over TLS complete", str(served), served > 0),
+    ]
+
+
+def _ceiling(mote: Server) -> float:
+    return float(mote.announced(r"memory ceiling: ([\d.]+) MiB")) * MIB
 
 
 def _check_outcomes(outcomes: dict[str, Counter[str]]) -> None:

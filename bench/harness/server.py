@@ -82,7 +82,7 @@ def running(name: str, command: list[str]) -> Iterator[Server]:
         )
         try:
             server = Server(name, process, Path(log.name))
-            server.port = int(server.announced(rf"card: http://{HOST}:(\d+)/"))
+            server.port = int(server.announced(r"card: https?://[^:]+:(\d+)/"))
             yield server
         finally:
             _stop(process)

@@ -9,10 +9,9 @@ from uuid import uuid4
 import pytest
 
 from harness.client import Client, Drivers
+from harness.receiver import Receiver
 from harness.sdks import BINDINGS, VERSIONS
 from harness.server import rust_server, scenario_server
-
-MOTE_BINDINGS = ["JSONRPC"]
 
 
 def pytest_addoption(parser):
@@ -33,7 +32,7 @@ def pytest_generate_tests(metafunc):
     if metafunc.definition.get_closest_marker("needs_1_0"):
         sdks = [sdk for sdk in sdks if VERSIONS[sdk] == "1.0"]
     metafunc.parametrize("sdk", sdks)
-    metafunc.parametrize("binding", metafunc.config.getoption("binding") or MOTE_BINDINGS)
+    metafunc.parametrize("binding", metafunc.config.getoption("binding") or BINDINGS)
 
 
 def pytest_runtest_setup(item):
@@ -61,8 +60,9 @@ def scenario_folder(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def scenario_url(pytestconfig, scenario_folder):
-    with scenario_server(pytestconfig.getoption("server"), scenario_folder) as url:
+def scenario_url(pytestconfig, scenario_folder, receiver):
+    server = pytestconfig.getoption("server")
+    with scenario_server(server, scenario_folder, receiver=receiver) as url:
         yield url
 
 
@@ -83,6 +83,13 @@ def sdk_url(scenario_folder):
 @pytest.fixture
 def client(connect, scenario_url):
     return connect(scenario_url)
+
+
+@pytest.fixture(scope="session")
+def receiver():
+    receiver = Receiver()
+    yield receiver
+    receiver.stop()
 
 
 @dataclass(frozen=True)

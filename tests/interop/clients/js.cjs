@@ -3,7 +3,8 @@
 
 const { createInterface } = require("node:readline");
 const a2a = require("@a2a-js/sdk");
-const { ClientFactory, JsonRpcTransportFactory, RestTransportFactory } = require("@a2a-js/sdk/client");
+const { ClientFactory, DefaultAgentCardResolver, JsonRpcTransportFactory, RestTransportFactory } = require("@a2a-js/sdk/client");
+const offline = require("./js_offline.cjs");
 
 const HTTP_WAIT_MS = 20_000;
 const TRANSPORTS = { JSONRPC: JsonRpcTransportFactory, "HTTP+JSON": RestTransportFactory };
@@ -14,10 +15,14 @@ async function* streamResponses(events) {
   for await (const event of events) yield a2a.StreamResponse.toJSON(event);
 }
 
-async function* perform({ url, binding, token, operation, params }, fetchImpl) {
-  const factory = new ClientFactory({ transports: [new TRANSPORTS[binding]({ fetchImpl })] });
+async function* perform({ url, binding, token, compat, operation, params }, fetchImpl) {
+  if (operation in offline) return yield offline[operation](params);
+  const legacyCompat = { enabled: compat };
+  const factory = new ClientFactory({ transports: [new TRANSPORTS[binding]({ fetchImpl, legacyCompat })] });
   // The card's path is resolved as a relative URL, which would drop a last segment.
-  const client = await factory.createFromUrl(`${url}/`);
+  const card = await new DefaultAgentCardResolver({ legacyCompat }).resolve(`${url}/`);
+  if (compat) card.supportedInterfaces = card.supportedInterfaces.filter((one) => one.protocolVersion.startsWith("0.3"));
+  const client = await factory.createFromAgentCard(card);
   const options = {
     signal: AbortSignal.timeout(HTTP_WAIT_MS),
     serviceParameters: token ? { Authorization: `Bearer ${token}` } : {},
@@ -48,6 +53,26 @@ async function* perform({ url, binding, token, operation, params }, fetchImpl) {
     case "list": {
       const request = a2a.ListTasksRequest.fromJSON(params);
       return yield a2a.ListTasksResponse.toJSON(await client.listTasks(request, options));
+    }
+    case "create_push": {
+      const request = a2a.TaskPushNotificationConfig.fromJSON(params);
+      const config = await client.createTaskPushNotificationConfig(request, options);
+      return yield a2a.TaskPushNotificationConfig.toJSON(config);
+    }
+    case "get_push": {
+      const request = a2a.GetTaskPushNotificationConfigRequest.fromJSON(params);
+      const config = await client.getTaskPushNotificationConfig(request, options);
+      return yield a2a.TaskPushNotificationConfig.toJSON(config);
+    }
+    case "list_push": {
+      const request = a2a.ListTaskPushNotificationConfigsRequest.fromJSON(params);
+      const page = await client.listTaskPushNotificationConfig(request, options);
+      return yield a2a.ListTaskPushNotificationConfigsResponse.toJSON(page);
+    }
+    case "delete_push": {
+      const request = a2a.DeleteTaskPushNotificationConfigRequest.fromJSON(params);
+      await client.deleteTaskPushNotificationConfig(request, options);
+      return yield null;
     }
     default:
       throw new Error(`unknown operation ${operation}`);

@@ -44,12 +44,22 @@ def stream_response(event):
     return v03.stream_response(event)
 
 
+def push_config(config):
+    return types.PushNotificationConfig(**v03.downgrade_push_config(config))
+
+
 async def perform(call, http):
     operation, params = call["operation"], call["params"]
+    if operation == "notification":
+        yield v03.stream_response(types.Task.model_validate(params["body"]))
+        return
+    configuration = params.get("configuration", {})
+    inline = configuration.get("taskPushNotificationConfig")
     config = ClientConfig(
         httpx_client=http,
         streaming=operation != "send",
-        polling=params.get("configuration", {}).get("returnImmediately", False),
+        polling=configuration.get("returnImmediately", False),
+        push_notification_configs=[push_config(inline)] if inline else [],
         supported_transports=[call["binding"]],
     )
     card = await A2ACardResolver(http, call["url"]).get_agent_card()
@@ -72,6 +82,16 @@ async def perform(call, http):
             yield v03.upgrade(v03.dump(await client.get_task(types.TaskQueryParams(**params))))
         case "cancel":
             yield v03.upgrade(v03.dump(await client.cancel_task(types.TaskIdParams(**params))))
+        case "create_push":
+            request = types.TaskPushNotificationConfig(
+                task_id=params["taskId"], push_notification_config=push_config(params)
+            )
+            yield v03.upgrade_push_config(v03.dump(await client.set_task_callback(request)))
+        case "get_push":
+            request = types.GetTaskPushNotificationConfigParams(
+                id=params["taskId"], push_notification_config_id=params["id"]
+            )
+            yield v03.upgrade_push_config(v03.dump(await client.get_task_callback(request)))
         case _:
             raise NotImplementedError(operation)
 

@@ -11,6 +11,7 @@ from a2a.client import (
 from google.protobuf.json_format import MessageToDict, ParseDict
 
 from clients.driver import serve_calls
+from clients.python1_offline import OFFLINE
 
 
 class FixedToken(CredentialService):
@@ -25,6 +26,9 @@ class FixedToken(CredentialService):
 
 async def perform(call, http):
     operation, params = call["operation"], call["params"]
+    if operation in OFFLINE:
+        yield OFFLINE[operation](**params)
+        return
     config = ClientConfig(
         httpx_client=http,
         streaming=operation != "send",
@@ -33,6 +37,10 @@ async def perform(call, http):
     # The factory comes first, because it sets the version header that the card depends on.
     factory = ClientFactory(config)
     card = await A2ACardResolver(http, call["url"]).get_agent_card()
+    if call["compat"]:
+        old = [one for one in card.supported_interfaces if one.protocol_version.startswith("0.3")]
+        card.ClearField("supported_interfaces")
+        card.supported_interfaces.extend(old)
     client = factory.create(card, [AuthInterceptor(FixedToken(call["token"]))])
     match operation:
         case "card":
@@ -51,6 +59,18 @@ async def perform(call, http):
         case "list":
             request = ParseDict(params, types.ListTasksRequest())
             yield MessageToDict(await client.list_tasks(request))
+        case "create_push":
+            request = ParseDict(params, types.TaskPushNotificationConfig())
+            yield MessageToDict(await client.create_task_push_notification_config(request))
+        case "get_push":
+            request = ParseDict(params, types.GetTaskPushNotificationConfigRequest())
+            yield MessageToDict(await client.get_task_push_notification_config(request))
+        case "list_push":
+            request = ParseDict(params, types.ListTaskPushNotificationConfigsRequest())
+            yield MessageToDict(await client.list_task_push_notification_configs(request))
+        case "delete_push":
+            request = ParseDict(params, types.DeleteTaskPushNotificationConfigRequest())
+            yield await client.delete_task_push_notification_config(request)
         case _:
             raise NotImplementedError(operation)
 

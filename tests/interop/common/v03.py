@@ -45,6 +45,22 @@ def upgrade(value):
     return new | {to: file[key] for to, key in FILE_KEYS.items() if key in file}
 
 
+def downgrade_push_config(config):
+    """A 1.0 TaskPushNotificationConfig as a 0.3 PushNotificationConfig."""
+    old = {key: item for key, item in config.items() if key != "taskId"}
+    if given := old.get("authentication"):
+        old["authentication"] = {"schemes": [given["scheme"]], "credentials": given["credentials"]}
+    return old
+
+
+def upgrade_push_config(config):
+    """A 0.3 TaskPushNotificationConfig in 1.0 form."""
+    new = config["pushNotificationConfig"] | {"taskId": config["taskId"]}
+    if given := new.get("authentication"):
+        [given["scheme"]] = given.pop("schemes")
+    return new
+
+
 def dump(model):
     """One of the SDK's models as 0.3 JSON."""
     return model.model_dump(mode="json", exclude_none=True)

@@ -1,9 +1,10 @@
 """One interface to each SDK's client, which runs in a driver process of its own.
 
-A driver reads one call per line: {"url", "binding", "token", "operation", "params"}. It answers
-with a {"result": ...} line for each reply or event, then {"end": true} or
+A driver reads one call per line: {"url", "binding", "token", "compat", "operation", "params"}.
+It answers with a {"result": ...} line for each reply or event, then {"end": true} or
 {"error": {"type", "status", "message"}}. Parameters and results are A2A 1.0 JSON whatever the
-SDK speaks, except that a card stays in its own version.
+SDK speaks, except that a card stays in its own version. A call with no "url" reaches no server:
+it reads a notification, or signs or verifies a card.
 """
 
 import json
@@ -42,6 +43,11 @@ class Drivers:
         if "error" in line:
             raise CallError(line["error"])
 
+    def result(self, operation, **params):
+        """Makes a call that needs no server."""
+        [result] = self.call({"operation": operation, "params": params})
+        return result
+
     def close(self):
         for driver in self._started:
             driver.stop()
@@ -53,6 +59,8 @@ class Client:
     url: str
     binding: str
     token: str | None = None
+    # Makes a 1.x SDK speak 0.3, by showing it only the card's 0.3 interfaces.
+    compat: bool = False
 
     @property
     def version(self):
@@ -64,8 +72,8 @@ class Client:
     def send(self, message, **configuration):
         return self._result("send", message=message, configuration=configuration)
 
-    def stream(self, message):
-        return self._results("stream", message=message)
+    def stream(self, message, **configuration):
+        return self._results("stream", message=message, configuration=configuration)
 
     def subscribe(self, task_id):
         return self._results("subscribe", id=task_id)
@@ -79,10 +87,27 @@ class Client:
     def list(self, **params):
         return self._result("list", **params)
 
+    def create_push(self, **config):
+        return self._result("create_push", **config)
+
+    def get_push(self, task_id, config_id):
+        return self._result("get_push", taskId=task_id, id=config_id)
+
+    def list_push(self, task_id):
+        return self._result("list_push", taskId=task_id)["configs"]
+
+    def delete_push(self, task_id, config_id):
+        self._result("delete_push", taskId=task_id, id=config_id)
+
     def _result(self, operation, **params):
         [result] = self._results(operation, **params)
         return result
 
     def _results(self, operation, **params):
-        target = {"url": self.url, "binding": self.binding, "token": self.token}
+        target = {
+            "url": self.url,
+            "binding": self.binding,
+            "token": self.token,
+            "compat": self.compat,
+        }
         return self.drivers.call(target | {"operation": operation, "params": params})

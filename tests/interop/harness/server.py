@@ -8,7 +8,7 @@ import sys
 from contextlib import contextmanager
 
 from harness.process import Process
-from harness.sdks import SUITE, peer_command
+from harness.sdks import COMPAT, SUITE, peer_command
 
 CARD_LINE = re.compile(r"card: (https?://\S+)/\.well-known/agent-card\.json")
 BANNER_LINE_LIMIT = 20
@@ -46,14 +46,16 @@ def mote(folder, *arguments, config=None):
     return serving([os.environ["MOTE"], "serve", *arguments, "--listen", "127.0.0.1:0"], folder)
 
 
-def scenario_server(name, folder, token=None):
+def scenario_server(name, folder, token=None, receiver=None):
     """Serves scenario.py from mote or from the SDK of that name."""
     if name == "mote":
         caller = f'[callers.tester]\ntoken = "{token}"\n' if token else ""
-        return mote(folder, config=SCENARIO_AGENT + caller)
-    return serving(peer_command("server", name) + (["--token", token] if token else []), folder)
+        allowed = ["--allow", receiver.address] if receiver else []
+        return mote(folder, *allowed, config=SCENARIO_AGENT + caller)
+    flags = (["--token", token] if token else []) + (["--compat"] if name in COMPAT else [])
+    return serving(peer_command("server", COMPAT.get(name, name)) + flags, folder)
 
 
 def rust_server(folder):
     """The Rust SDK's agent, which is not scenario.py: it echoes, and knows `ask` and `hang`."""
-    return serving([os.environ["RUST_SDK"], "127.0.0.1:0"], folder)
+    return serving([os.environ["RUST_SDK"], "127.0.0.1:0", "--push"], folder)

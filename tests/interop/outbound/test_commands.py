@@ -8,9 +8,8 @@ import pytest
 from harness.command import Commands
 from harness.messages import outline, output, state, streamed_output, text
 from harness.samples import METADATA, TEXT
-from harness.sdks import VERSIONS
+from harness.sdks import SERVERS, VERSIONS
 
-SERVERS = [*VERSIONS, "rust"]
 every_server = pytest.mark.parametrize("server", SERVERS)
 scenario_servers = pytest.mark.parametrize("server", VERSIONS)
 
@@ -31,7 +30,7 @@ def test_the_card_chooses_the_version_and_binding(mote, server, transport):
     assert "Interface: HTTP+JSON" in mote.text("card", "get")
     done = mote.run("send", "hello", "--debug")
     binding = {"jsonrpc": "JSONRPC", "rest": "HTTP+JSON"}[transport]
-    assert f"using A2A {VERSIONS.get(server, '1.0')} over {binding}" in done.stderr
+    assert f"using A2A {SERVERS[server]} over {binding}" in done.stderr
     assert "State: COMPLETED\n" in done.stdout
     assert "Text:\nhello\n" in done.stdout
 
@@ -48,7 +47,7 @@ def test_text_and_data_come_back(mote, tmp_path):
 
 @every_server
 def test_a_file_comes_back_and_can_be_saved(mote, server, transport, tmp_path):
-    if (server, transport) == ("python03", "rest"):
+    if transport == "rest" and server in ("python03", "python1-compat"):
         pytest.skip("against the proto, this server wants a file's bytes in base64 twice over")
     photo = bytes(range(256))
     (tmp_path / "a.png").write_bytes(photo)
@@ -56,7 +55,10 @@ def test_a_file_comes_back_and_can_be_saved(mote, server, transport, tmp_path):
     [file] = task["artifacts"][0]["parts"]
     assert (file["raw"], file["mediaType"]) == (b64encode(photo).decode(), "image/png")
     mote.text("task", "download", task["id"], "--dir", tmp_path / "saved")
-    assert (tmp_path / "saved/a.png").read_bytes() == photo
+    [saved] = (tmp_path / "saved").iterdir()
+    assert saved.read_bytes() == photo
+    # The JS SDK drops a file's name in 0.3 REST.
+    assert saved.name == "a.png" or (server, transport) == ("js-compat", "rest")
 
 
 @every_server

@@ -35,15 +35,16 @@ def require_token(app, token):
 
 
 def serve(build_app):
-    """Serves `build_app(url, secured)` on a free loopback port."""
+    """Serves `build_app(url, secured, compat)` on a free loopback port."""
     parser = argparse.ArgumentParser()
     parser.add_argument("--token", help="the bearer token that callers must send")
     parser.add_argument("--tls", nargs=2, metavar=("CERT", "KEY"), help="serve HTTPS")
+    parser.add_argument("--compat", action="store_true", help="offer only 0.3, on any SDK")
     options = parser.parse_args()
     token, (cert, key) = options.token, options.tls or (None, None)
     listener = socket.create_server(("127.0.0.1", 0))
     url = f"{'https' if cert else 'http'}://127.0.0.1:{listener.getsockname()[1]}"
-    app = build_app(url, secured=bool(token))
+    app = build_app(url, secured=bool(token), compat=options.compat)
     config = uvicorn.Config(
         require_token(app, token) if token else app,
         log_level="warning",

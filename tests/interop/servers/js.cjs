@@ -1,4 +1,4 @@
-// The scenarios on @a2a-js/sdk: A2A 1.0 over JSON-RPC and REST, with push.
+// The scenarios on @a2a-js/sdk: A2A 1.0 over JSON-RPC and REST, with push. `--compat` makes it 0.3.
 // CommonJS, because only `require` finds packages through NODE_PATH.
 
 const { parseArgs } = require("node:util");
@@ -40,7 +40,7 @@ class ScenarioExecutor {
   }
 }
 
-function card(url, secured) {
+function card(url, secured, protocolVersion) {
   return AgentCard.fromJSON({
     name: "scenario",
     description: "Plays the scenario that a message names",
@@ -50,8 +50,8 @@ function card(url, secured) {
     defaultOutputModes: ["*/*"],
     skills: [{ id: "play", name: "Play", description: "Plays a scenario", tags: ["test"] }],
     supportedInterfaces: [
-      { url: `${url}/rpc`, protocolBinding: "JSONRPC", protocolVersion: "1.0" },
-      { url: `${url}/rest`, protocolBinding: "HTTP+JSON", protocolVersion: "1.0" },
+      { url: `${url}/rpc`, protocolBinding: "JSONRPC", protocolVersion },
+      { url: `${url}/rest`, protocolBinding: "HTTP+JSON", protocolVersion },
     ],
     ...(secured ? SECURITY : {}),
   });
@@ -64,12 +64,13 @@ function requireToken(token) {
   };
 }
 
-const { token } = parseArgs({ options: { token: { type: "string" } } }).values;
+const { token, compat } = parseArgs({ options: { token: { type: "string" }, compat: { type: "boolean" } } }).values;
 const app = express();
 const listener = app.listen(0, "127.0.0.1", () => {
   const url = `http://127.0.0.1:${listener.address().port}`;
-  const requestHandler = new DefaultRequestHandler(card(url, token), new InMemoryTaskStore(), new ScenarioExecutor());
-  const options = { requestHandler, userBuilder: UserBuilder.noAuthentication };
+  const served = card(url, token, compat ? "0.3" : "1.0");
+  const requestHandler = new DefaultRequestHandler(served, new InMemoryTaskStore(), new ScenarioExecutor());
+  const options = { requestHandler, userBuilder: UserBuilder.noAuthentication, legacyCompat: { enabled: compat } };
   // Left to itself, the SDK serves security schemes in its internal form, with `$case` keys.
   const agentCardProvider = async () => AgentCard.toJSON(await requestHandler.getAgentCard());
   app.use(CARD_PATH, agentCardHandler({ agentCardProvider }));

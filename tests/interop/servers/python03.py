@@ -41,7 +41,7 @@ class ScenarioExecutor(AgentExecutor):
         await tasks.TaskUpdater(event_queue, context.task_id, context.context_id).cancel()
 
 
-def build_app(url, secured):
+def build_app(url, secured, **_):
     card = types.AgentCard(
         **CARD,
         **(SECURITY if secured else {}),

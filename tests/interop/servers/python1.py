@@ -1,4 +1,4 @@
-"""The scenarios on a2a-sdk 1.x: A2A 1.0 over JSON-RPC and REST, with push."""
+"""The scenarios on a2a-sdk 1.x: A2A 1.0 over JSON-RPC and REST, with push. Or 0.3."""
 
 import httpx
 from a2a.server import routes, tasks
@@ -33,9 +33,10 @@ class ScenarioExecutor(AgentExecutor):
         await tasks.TaskUpdater(event_queue, context.task_id, context.context_id).cancel()
 
 
-def build_app(url, secured):
+def build_app(url, secured, compat):
+    version = "0.3" if compat else "1.0"
     interfaces = [
-        {"url": url + path, "protocolBinding": binding, "protocolVersion": "1.0"}
+        {"url": url + path, "protocolBinding": binding, "protocolVersion": version}
         for binding, path in (("JSONRPC", RPC_PATH), ("HTTP+JSON", REST_PATH))
     ]
     fields = CARD | {"supportedInterfaces": interfaces} | (SECURITY if secured else {})
@@ -51,8 +52,8 @@ def build_app(url, secured):
     return Starlette(
         routes=[
             *routes.create_agent_card_routes(card),
-            *routes.create_jsonrpc_routes(handler, RPC_PATH),
-            *routes.create_rest_routes(handler, path_prefix=REST_PATH),
+            *routes.create_jsonrpc_routes(handler, RPC_PATH, enable_v0_3_compat=compat),
+            *routes.create_rest_routes(handler, path_prefix=REST_PATH, enable_v0_3_compat=compat),
         ]
     )
 

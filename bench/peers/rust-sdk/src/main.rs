@@ -1,5 +1,6 @@
 //! An echo agent on the official Rust SDK, in the cheapest set-up we know: one thread, a limit on
-//! finished tasks, and one event a task. It is also the 1.0-only peer of the interop tests.
+//! finished tasks, and one event a task. It is also the 1.0-only peer of the interop tests,
+//! which add `--push`.
 
 mod agent;
 
@@ -12,7 +13,8 @@ use a2a_server::agent_card::agent_card_router;
 use a2a_server::jsonrpc::jsonrpc_router;
 use a2a_server::rest::rest_router;
 use a2a_server::{
-    DefaultRequestHandler, InMemoryTaskStore, StaticAgentCard, WELL_KNOWN_AGENT_CARD_PATH,
+    DefaultRequestHandler, HttpPushSender, HttpPushSenderConfig, InMemoryPushConfigStore,
+    InMemoryTaskStore, StaticAgentCard, WELL_KNOWN_AGENT_CARD_PATH,
 };
 use axum::Router;
 use axum::serve::ListenerExt;
@@ -26,10 +28,11 @@ const REST_PATH: &str = "/rest";
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> Result<(), Box<dyn Error>> {
-    let listen = std::env::args().nth(1).ok_or("usage: rust-sdk HOST:PORT")?;
+    let listen = std::env::args().nth(1).ok_or("usage: rust-sdk HOST:PORT [--push]")?;
+    let push = std::env::args().nth(2).is_some_and(|flag| flag == "--push");
     let listener = TcpListener::bind(listen).await?;
     let address = listener.local_addr()?;
-    let routes = routes(card(address)?);
+    let routes = routes(card(address, push)?, push);
     println!("card: http://{address}{WELL_KNOWN_AGENT_CARD_PATH}");
     let listener = listener.tap_io(|stream| {
         if let Err(error) = stream.set_nodelay(true) {
@@ -39,17 +42,23 @@ async fn main() -> Result<(), Box<dyn Error>> {
     Ok(axum::serve(listener, routes).await?)
 }
 
-fn routes(card: AgentCard) -> Router {
+fn routes(card: AgentCard, push: bool) -> Router {
     let store = InMemoryTaskStore::new().with_terminal_task_limit(FINISHED_TASKS_KEPT);
-    let handler = Arc::new(
-        DefaultRequestHandler::new(agent::Echo, store).with_capabilities(card.capabilities.clone()),
-    );
+    let mut handler =
+        DefaultRequestHandler::new(agent::Echo, store).with_capabilities(card.capabilities.clone());
+    if push {
+        // The SDK's setting for webhooks on loopback, where the tests' receiver is.
+        let config = HttpPushSenderConfig { validate_urls: false, ..Default::default() };
+        let sender = HttpPushSender::new(Some(config));
+        handler = handler.with_push_notifications(InMemoryPushConfigStore::new(), sender);
+    }
+    let handler = Arc::new(handler);
     agent_card_router(Arc::new(StaticAgentCard::new(card)))
         .nest(JSON_RPC_PATH, jsonrpc_router(handler.clone()))
         .nest(REST_PATH, rest_router(handler))
 }
 
-fn card(address: SocketAddr) -> serde_json::Result<AgentCard> {
+fn card(address: SocketAddr, push: bool) -> serde_json::Result<AgentCard> {
     let interface = |binding: &str, path: &str| {
         let url = format!("http://{address}{path}");
         json!({"url": url, "protocolBinding": binding, "protocolVersion": "1.0"})
@@ -62,7 +71,7 @@ fn card(address: SocketAddr) -> serde_json::Result<AgentCard> {
             interface("JSONRPC", JSON_RPC_PATH),
             interface("HTTP+JSON", REST_PATH),
         ],
-        "capabilities": {"streaming": true},
+        "capabilities": {"streaming": true, "pushNotifications": push},
         "defaultInputModes": ["text/plain"],
         "defaultOutputModes": ["text/plain"],
         "skills": [{
