@@ -73,6 +73,7 @@ fn faults() -> Vec<(Request, i32, &'static str)> {
         (second_part(json!({"text": 1})), -32602, "message.parts[1].text: must be a string"),
         (second_part(json!({"raw": "A=A="})), -32602, "base64"),
         (old_part(json!({"kind": "video", "text": "x"})), -32602, "message.parts[0].kind"),
+        (old_part(json!({"type": "video", "text": "x"})), -32602, "message.parts[0].type"),
         (old_part(json!({"kind": "data", "data": 1})), -32602, "data: must be an object"),
         (
             second_part(json!({"raw": "AA", "mediaType": "audio/ogg"})),

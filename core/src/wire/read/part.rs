@@ -39,9 +39,20 @@ fn check_base64(part: Part<'_>) -> Result<(), Error> {
 }
 
 fn part(json: Value<'_>, dialect: Dialect) -> Result<Part<'_>, Error> {
-    let [text, kind, raw, url, data, file, media_type, filename, metadata] = pick(
+    let [text, kind, raw, url, data, file, media_type, filename, metadata, old_kind] = pick(
         json,
-        &["text", "kind", "raw", "url", "data", "file", "mediaType", "filename", "metadata"],
+        &[
+            "text",
+            "kind",
+            "raw",
+            "url",
+            "data",
+            "file",
+            "mediaType",
+            "filename",
+            "metadata",
+            "type",
+        ],
     );
     let [raw, url, media_type, filename] =
         file.object()?.map_or([raw, url, media_type, filename], file_members);
@@ -78,6 +89,9 @@ fn part(json: Value<'_>, dialect: Dialect) -> Result<Part<'_>, Error> {
         Content::Data(_) => "data",
         Content::Raw(_) | Content::Url(_) => "file",
     };
+    // `kind` may be left out, but a part that claims to be something else under the older name,
+    // `type`, must not be taken for what its content suggests.
+    let kind = kind.or(old_kind);
     if dialect == Dialect::Rpc03 && kind.text()?.is_some_and(|kind| kind != implied) {
         return Err(kind.invalid("must be text, file or data, and match the content"));
     }
