@@ -59,6 +59,11 @@ impl<'h> Head<'h> {
         named.any(|named| named.trim_ascii() == uri.as_bytes())
     }
 
+    /// What the request presents.
+    pub const fn credentials(&self) -> Credentials<'h> {
+        self.credentials
+    }
+
     /// Whether the request presents a secret, right or wrong.
     pub const fn has_credentials(&self) -> bool {
         self.credentials.bearer.is_some() || self.credentials.api_key.is_some()

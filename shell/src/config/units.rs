@@ -84,7 +84,7 @@ impl TryFrom<String> for Rate {
                 if period.starts_with(|first: char| first.is_ascii_digit()) { "" } else { "1" };
             let period = humantime::parse_duration(&format!("{implied}{period}"))
                 .ok()
-                .filter(|&period| period <= LONGEST_PERIOD)?;
+                .filter(|&period| !period.is_zero() && period <= LONGEST_PERIOD)?;
             Some(Self { count: count.parse().ok().filter(|&count| count > 0)?, period })
         };
         read().ok_or("expected a rate, such as \"60/m\" or \"5/10s\", over at most 31 days")

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use a2a_mote_core::model::{CallerId, Error, ErrorKind};
 use a2a_mote_core::node::Reply;
-use a2a_mote_core::wire::{self, Call, Head, Refusal, Request, ResponseHead, Route};
+use a2a_mote_core::wire::{self, Call, Head, Refusal, Request, ResponseHead, Route, Site};
 use hyper::HeaderMap;
 use hyper::body::Incoming;
 use hyper::header::{CONNECTION, HOST, HeaderValue, RETRY_AFTER};
@@ -117,10 +117,9 @@ fn guard(
         if let Some(wait) = throttle.locked_out(peer.address) {
             return Some(after(LOCKED_OUT, wait));
         }
-        if routed
-            .as_ref()
-            .is_err_and(|refusal| refusal.error().kind() == ErrorKind::Unauthenticated)
-        {
+        // Not only a 401 gives a wrong guess away: so does the refusal of an unserved version.
+        let site = Visitor { directory, certified: peer.certified };
+        if routed.is_err() && site.authenticate(head.credentials()).is_none() {
             throttle.failed_login(peer.address);
         }
     }
