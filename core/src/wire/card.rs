@@ -193,7 +193,7 @@ const SCHEMES: [Scheme; 3] = [
         name: "bearer",
         variant: "httpAuthSecurityScheme",
         members: &[("scheme", "Bearer")],
-        legacy: &[("type", "http"), ("scheme", "bearer")],
+        legacy: &[("type", "http"), ("scheme", "Bearer")],
     },
     Scheme {
         name: "apiKey",

@@ -25,7 +25,12 @@ pub fn route<'h>(head: &Head<'h>, site: &impl Site) -> Result<Route<'h>, Refusal
     let (name, path) = split_agent(head.path);
     let is_rpc = matches!(path, "" | "/a2a") && head.method == "POST";
     let versions = site.versions();
-    let named = versions.named(head.version());
+    let is_card = matches!(path, "/.well-known/agent-card.json" | "/.well-known/agent.json");
+    let mut named = versions.named(head.version());
+    // The card is how a client learns which versions are served, so it is never refused for one.
+    if is_card && named.is_none_or(|version| !versions.contains(version)) {
+        named = versions.iter().next();
+    }
     // A version that we do not know is a newer one, so its error takes the newest shape.
     let dialect = Dialect::new(named.unwrap_or(Version::V1_0), !is_rpc);
     let mut framing =
@@ -48,7 +53,7 @@ pub fn route<'h>(head: &Head<'h>, site: &impl Site) -> Result<Route<'h>, Refusal
     };
     let routed = match path {
         "/agents" if name.is_none() => get().map(|()| Route::Cards(version)),
-        "/.well-known/agent-card.json" | "/.well-known/agent.json" => {
+        _ if is_card => {
             get().and(site.agent(name).ok_or(NO_ROUTE)).map(|agent| Route::Card(agent, version))
         }
         _ if is_rpc => admit(head, site, name, None, &framing).map(Route::Call),

@@ -75,7 +75,13 @@ impl Client {
 
     /// Asks for an operation that has one reply.
     pub(crate) async fn call(&self, ask: &Ask<'_>) -> Result<Answer, CallError> {
-        self.open(ask).await.map(|(first, _)| first)
+        let opened = match (self.open(ask).await, self.protocol().alternative(ask)) {
+            (Err(error), Some(other)) if matches!(error.status(), Some(400 | 422)) => {
+                self.open(&other).await
+            }
+            (opened, _) => opened,
+        };
+        opened.map(|(first, _)| first)
     }
 
     /// Asks, and returns the reply or the first event, with the rest of the stream.

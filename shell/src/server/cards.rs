@@ -91,7 +91,7 @@ impl Cards {
         matrix.description = Some("What this agent supports in each protocol version");
         matrix.params = Value::parse(summary.as_bytes()).ok();
 
-        let mut json = Vec::new();
+        let (mut json, mut pure) = (Vec::new(), Vec::new());
         let etag = profile.with_card(wanted.extended, matrix, |card| {
             let mut listing = Listing::new(card, &url);
             (listing.versions, listing.tenant) =
@@ -100,6 +100,9 @@ impl Cards {
                 (enabled.bearer, enabled.api_key, enabled.mutual_tls);
             (listing.push, listing.extended_card) = (enabled.push, enabled.extended_card);
             listing.write(wanted.version, &mut |bytes| json.extend_from_slice(bytes));
+            if directory.server.signer.is_some() {
+                listing.write(Version::V1_0, &mut |bytes| pure.extend_from_slice(bytes));
+            }
             listing.etag(wanted.version).as_ref().to_owned()
         });
         let Some(signer) = &directory.server.signer else { return (etag, json.into()) };
@@ -109,7 +112,7 @@ impl Cards {
         if let Some(known) = signed.iter().find(|(known, _)| *known == etag) {
             return known.clone();
         }
-        let card = (etag, Bytes::from(signer.sign(json)));
+        let card = (etag, Bytes::from(signer.sign(json, &pure)));
         signed.truncate(MAX_SIGNED - 1);
         signed.insert(0, card.clone());
         card

@@ -15,7 +15,7 @@ impl Signer {
         match *self {}
     }
 
-    pub(crate) fn sign(&self, _: Vec<u8>) -> Vec<u8> {
+    pub(crate) fn sign(&self, _: Vec<u8>, _: &[u8]) -> Vec<u8> {
         match *self {}
     }
 }

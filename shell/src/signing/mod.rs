@@ -34,9 +34,14 @@ impl Signer {
     }
 
     /// Adds a signature for each distinct payload that a verifier may compute.
-    pub(crate) fn sign(&self, mut card: Vec<u8>) -> Vec<u8> {
-        let payloads =
-            serde_json::from_slice(&card).map(|card| payload::forms(&card)).unwrap_or_default();
+    /// A 1.0 client drops a card's older fields before it verifies, which leaves `pure`.
+    pub(crate) fn sign(&self, mut card: Vec<u8>, pure: &[u8]) -> Vec<u8> {
+        let distinct =
+            [Some(&card[..]), Some(pure).filter(|&pure| pure != card)].into_iter().flatten();
+        let payloads: Vec<_> = distinct
+            .flat_map(serde_json::from_slice)
+            .flat_map(|card| payload::forms(&card))
+            .collect();
         let sign = |payload: &Vec<u8>| {
             let signature = self.key.sign(signing_input(&self.protected, payload).as_bytes())?;
             Some(json!({"protected": self.protected, "signature": BASE64.encode(signature)}))

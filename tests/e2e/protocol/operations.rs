@@ -120,7 +120,7 @@ pub(super) fn cards(server: &Endpoint) {
     );
     assert_eq!(
         old["securitySchemes"]["bearer"],
-        json!({"httpAuthSecurityScheme": {"scheme": "Bearer"}, "type": "http", "scheme": "bearer"})
+        json!({"httpAuthSecurityScheme": {"scheme": "Bearer"}, "type": "http", "scheme": "Bearer"})
     );
     assert_eq!(
         server.connect().send(&Request::new("GET /agents/echo/.well-known/agent.json", "")).json(),

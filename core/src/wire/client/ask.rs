@@ -29,6 +29,8 @@ pub enum Ask<'a> {
     Subscribe(&'a str),
     /// Add a webhook to a task.
     CreateWebhook(&'a str, &'a Webhook<'a>),
+    /// The same, in the other of the two bodies that 0.3 REST servers expect.
+    CreateBareWebhook(&'a str, &'a Webhook<'a>),
     /// Get the task's webhook that has this id.
     GetWebhook(&'a str, &'a str),
     /// List a task's webhooks.
@@ -92,7 +94,7 @@ impl<'a> Ask<'a> {
             Self::List(_) => Method::List,
             Self::Cancel(_) => Method::Cancel,
             Self::Subscribe(_) => Method::Subscribe,
-            Self::CreateWebhook(..) => Method::CreatePush,
+            Self::CreateWebhook(..) | Self::CreateBareWebhook(..) => Method::CreatePush,
             Self::GetWebhook(..) => Method::GetPush,
             Self::ListWebhooks(_) => Method::ListPush,
             Self::DeleteWebhook(..) => Method::DeletePush,
@@ -139,6 +141,17 @@ impl Protocol {
         }
     }
 
+    /// What to ask instead when a server finds `ask`'s parameters invalid. To create a webhook in 0.3
+    /// REST, one official SDK wants the whole request as the body and another only the config.
+    pub fn alternative<'a>(self, ask: &Ask<'a>) -> Option<Ask<'a>> {
+        match (*ask, self.dialect()) {
+            (Ask::CreateWebhook(task, webhook), Dialect::Rest03) => {
+                Some(Ask::CreateBareWebhook(task, webhook))
+            }
+            _ => None,
+        }
+    }
+
     /// Writes what follows the interface's URL: nothing in JSON-RPC, and a path in REST.
     pub fn write_path(self, ask: &Ask<'_>, tenant: Option<&str>, out: Out<'_>) {
         if self.binding == Binding::JsonRpc {
@@ -161,7 +174,9 @@ impl Protocol {
             Ask::Get(task, _) => (Some(task), "", None),
             Ask::Cancel(task) => (Some(task), ":cancel", None),
             Ask::Subscribe(task) => (Some(task), ":subscribe", None),
-            Ask::CreateWebhook(task, _) | Ask::ListWebhooks(task) => (Some(task), HOOKS, None),
+            Ask::CreateWebhook(task, _)
+            | Ask::CreateBareWebhook(task, _)
+            | Ask::ListWebhooks(task) => (Some(task), HOOKS, None),
             Ask::GetWebhook(task, hook) | Ask::DeleteWebhook(task, hook) => {
                 (Some(task), HOOKS, Some(hook))
             }
@@ -220,6 +235,7 @@ impl Protocol {
             }
             Ask::Get(task, _) | Ask::Cancel(task) | Ask::Subscribe(task) => json.member("id", task),
             Ask::CreateWebhook(task, webhook) => create_webhook(dialect, task, webhook, json),
+            Ask::CreateBareWebhook(task, webhook) => named_webhook(task, webhook, json),
             Ask::ListWebhooks(task) => json.member(task_key, task),
             Ask::GetWebhook(task, hook) | Ask::DeleteWebhook(task, hook) => {
                 json.member(task_key, task);
@@ -288,25 +304,26 @@ fn create_webhook(dialect: Dialect, task: &str, webhook: &Webhook<'_>, json: &mu
             spell_webhook(dialect, webhook, json.key("pushNotificationConfig"));
         }
         Dialect::Rest03 => {
-            let (parent, id) =
-                ([Text::new("tasks/"), task.into()], webhook.id.unwrap_or(task.into()));
-            json.key("parent").joined(&parent);
-            json.key("configId").joined(&[id]);
-            json.key("config").object(|json| {
-                json.key("name").joined(&[
-                    parent[0],
-                    parent[1],
-                    "/pushNotificationConfigs/".into(),
-                    id,
-                ]);
-                spell_webhook(
-                    dialect,
-                    &Webhook { id: Some(id), ..*webhook },
-                    json.key("pushNotificationConfig"),
-                );
-            });
+            json.key("parent").joined(&["tasks/".into(), task.into()]);
+            json.key("configId").joined(&[webhook.id.unwrap_or(task.into())]);
+            json.key("config").object(|json| named_webhook(task, webhook, json));
         }
     }
+}
+
+fn named_webhook(task: &str, webhook: &Webhook<'_>, json: &mut Writer<'_>) {
+    let id = webhook.id.unwrap_or(task.into());
+    json.key("name").joined(&[
+        "tasks/".into(),
+        task.into(),
+        "/pushNotificationConfigs/".into(),
+        id,
+    ]);
+    spell_webhook(
+        Dialect::Rest03,
+        &Webhook { id: Some(id), ..*webhook },
+        json.key("pushNotificationConfig"),
+    );
 }
 
 fn texts(members: &[(&str, Option<Text<'_>>)], json: &mut Writer<'_>) {
