@@ -93,7 +93,7 @@ fn the_card_and_the_versions_follow_the_config() {
         card["skills"],
         json!([{"id": "say", "name": "say", "description": "Says", "tags": ["say"], "examples": ["hi"]}])
     );
-    assert!(!card.to_string().contains("\"0.3"));
+    assert!(!card["supportedInterfaces"].to_string().contains("\"0.3"));
     let refused = mote.request(Request::rpc("tasks/get", &json!({"id": "x"}))).json();
     assert_eq!(refused["error"]["message"], "unsupported A2A version; supported versions: 1.0");
 }

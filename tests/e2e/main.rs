@@ -4,13 +4,25 @@
 
 #![expect(clippy::unwrap_used, clippy::panic, reason = "a test fails by panicking")]
 
+mod callers;
+mod cards;
 mod client;
+#[cfg(all(feature = "push", feature = "signing", feature = "tls"))]
+mod compatibility;
 mod config;
 mod embedding;
 mod exec;
+mod extensions;
 mod harness;
 mod limits;
 #[cfg(feature = "mcp")]
 mod mcp;
 mod protocol;
+#[cfg(feature = "push")]
+mod push;
+#[cfg(feature = "signing")]
+mod signing;
+mod tenant;
+#[cfg(feature = "tls")]
+mod tls;
 mod trust;

@@ -2,7 +2,9 @@
 
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::{SocketAddr, TcpStream};
+use std::sync::Arc;
 
+use rustls::{ClientConfig, ClientConnection, StreamOwned};
 use serde_json::{Value as Json, json};
 
 use super::PATIENCE;
@@ -34,6 +36,11 @@ impl Request {
             json!({"jsonrpc": "2.0", "id": 7, "method": method, "params": params}).to_string(),
         );
         if method.contains('/') { request.without("A2A-Version") } else { request }
+    }
+
+    /// The root agent's card, in `version`.
+    pub(crate) fn card(version: &str) -> Self {
+        Self::new("GET /.well-known/agent-card.json", "").with("A2A-Version", version)
     }
 
     pub(crate) fn at(self, line: &str) -> Self {
@@ -98,6 +105,11 @@ impl Response {
         self.json().get("result").unwrap_or_else(|| panic!("{self:?}")).clone()
     }
 
+    /// The JSON-RPC error's code, if there is one.
+    pub(crate) fn code(&self) -> Option<i64> {
+        self.json()["error"]["code"].as_i64()
+    }
+
     pub(crate) fn events(&self) -> Vec<Json> {
         assert_eq!(self.header("content-type"), Some("text/event-stream"), "{self:?}");
         self.body
@@ -108,8 +120,12 @@ impl Response {
     }
 }
 
+trait Stream: Read + Write + Send {}
+
+impl<S: Read + Write + Send> Stream for S {}
+
 pub(crate) struct Connection {
-    reader: BufReader<TcpStream>,
+    reader: BufReader<Box<dyn Stream>>,
     byte_by_byte: bool,
 }
 
@@ -206,12 +222,13 @@ pub(crate) struct Endpoint {
     pub(crate) address: SocketAddr,
     pub(crate) token: Option<&'static str>,
     pub(crate) byte_by_byte: bool,
+    pub(crate) tls: Option<&'static ClientConfig>,
 }
 
 impl Endpoint {
     pub(crate) fn new(address: SocketAddr) -> Self {
         assert!(address.ip().is_loopback());
-        Self { address, token: None, byte_by_byte: false }
+        Self { address, token: None, byte_by_byte: false, tls: None }
     }
 
     pub(crate) fn with_token(self, token: &'static str) -> Self {
@@ -219,13 +236,27 @@ impl Endpoint {
     }
 
     pub(crate) fn connect(&self) -> Connection {
-        let stream = TcpStream::connect(self.address).unwrap();
+        self.try_connect().unwrap()
+    }
+
+    /// Fails if the TLS handshake does.
+    pub(crate) fn try_connect(&self) -> std::io::Result<Connection> {
+        let mut stream = TcpStream::connect(self.address).unwrap();
         stream
             .set_nodelay(true)
             .and(stream.set_read_timeout(Some(PATIENCE)))
             .and(stream.set_write_timeout(Some(PATIENCE)))
             .unwrap();
-        Connection { reader: BufReader::new(stream), byte_by_byte: self.byte_by_byte }
+        let stream: Box<dyn Stream> = match self.tls {
+            None => Box::new(stream),
+            Some(config) => {
+                let name = "localhost".try_into().unwrap();
+                let mut tls = ClientConnection::new(Arc::new(config.clone()), name).unwrap();
+                tls.complete_io(&mut stream)?;
+                Box::new(StreamOwned::new(tls, stream))
+            }
+        };
+        Ok(Connection { reader: BufReader::new(stream), byte_by_byte: self.byte_by_byte })
     }
 
     pub(crate) fn sign(&self, request: Request) -> Request {

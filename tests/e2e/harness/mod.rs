@@ -4,6 +4,8 @@ mod command;
 mod cutter;
 pub(crate) mod device;
 mod http;
+#[cfg(any(feature = "signing", feature = "tls"))]
+mod keys;
 mod listener;
 mod mote;
 mod stub;
@@ -13,7 +15,7 @@ use std::time::{Duration, Instant};
 
 pub(crate) use command::Ran;
 pub(crate) use cutter::Cutter;
-pub(crate) use http::{Endpoint, Request};
+pub(crate) use http::{Endpoint, Request, Response};
 pub(crate) use mote::{Folder, Mote};
 use serde_json::{Value as Json, json};
 pub(crate) use stub::{Reply, Seen, Stub};
@@ -38,6 +40,13 @@ pub(crate) fn parts(parts: Json) -> Json {
 
 pub(crate) fn text(text: &str) -> Json {
     parts(json!([{"text": text}]))
+}
+
+/// Send parameters for a new message, in 0.3's JSON-RPC shape.
+pub(crate) fn old_text(words: &str) -> Json {
+    let mut params = parts(json!([{"kind": "text", "text": words}]));
+    params["message"]["role"] = json!("user");
+    params
 }
 
 pub(crate) fn output(task: &Json) -> &str {
