@@ -21,6 +21,8 @@ mod printable;
 mod server;
 #[cfg_attr(not(feature = "signing"), path = "signing/absent.rs")]
 mod signing;
+#[cfg_attr(not(feature = "state"), path = "state/absent.rs")]
+mod state;
 
 pub use a2a_mote_core::json::{Text, Value};
 pub use a2a_mote_core::model::{

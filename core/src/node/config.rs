@@ -19,6 +19,8 @@ pub struct Limits {
     pub keep_finished: Duration,
     /// How long a task that waits for input is safe from eviction.
     pub keep_parked: Duration,
+    /// Whether the host saves tasks, so that callers must be told only what has been saved.
+    pub durable: bool,
 }
 
 impl Limits {
@@ -29,6 +31,7 @@ impl Limits {
             callers: 1,
             keep_finished: Duration::from_hours(24),
             keep_parked: Duration::from_hours(1),
+            durable: false,
         }
     }
 }

@@ -6,7 +6,7 @@ use super::reply::{Plan, Shape};
 use super::{Memory, Node, Now, Reply};
 use crate::json::Out;
 use crate::model::CallerId;
-use crate::store::{Header, Index, Key, Kind, Pos, WebhookRecord};
+use crate::store::{Header, Index, Key, Kind, Mark, Pos, Queue, WebhookRecord};
 use crate::wire::Framing;
 
 // In milliseconds. The pause doubles after each failure.
@@ -51,19 +51,22 @@ pub enum Posted {
 impl<M: Memory> Node<M> {
     /// The uptime by which [`poll_delivery`](Self::poll_delivery) should next be called.
     pub fn next_delivery(&self) -> Option<Duration> {
-        Some(self.store.owing_due()).filter(|&due| due != u64::MAX).map(Duration::from_millis)
+        Some(self.store.owing_due).filter(|&due| due != u64::MAX).map(Duration::from_millis)
     }
 
     /// The next notification that is due.
     pub fn poll_delivery(&mut self, now: Now) -> Option<Delivery> {
-        if self.store.owing_due() > now.millis {
+        if self.store.owing_due > now.millis {
             return None;
         }
-        for _ in 0..self.store.begin_round() {
-            let index = self.store.pop_owing()?;
+        self.store.owing_due = u64::MAX;
+        for _ in 0..self.store.queue_len(Queue::Owing) {
+            let index = self.store.dequeue(Queue::Owing)?;
             let Some(index) = self.store.resolve(self.store.key(index)) else { continue };
             let owed = self.store.webhooks(index).filter_map(|at| self.owed(index, at));
             let Some((due, delivery)) = owed.min_by_key(|&(due, _)| due) else { continue };
+            // Saving it brings it up again.
+            let due = if self.store.slot(index).is(Mark::Held) { u64::MAX } else { due };
             self.store.note_owing(index, due);
             if due <= now.millis {
                 self.store.patch(delivery.webhook, |record: &mut WebhookRecord| {
@@ -76,11 +79,11 @@ impl<M: Memory> Node<M> {
     }
 
     /// What the webhook at `at` is owed next, and when it may be tried.
-    fn owed(&self, index: Index, at: Pos) -> Option<(u64, Delivery)> {
+    pub(super) fn owed(&self, index: Index, at: Pos) -> Option<(u64, Delivery)> {
         let (slot, record) = (self.store.slot(index), self.store.record::<WebhookRecord>(at));
-        let (event, after) = if record.whole_task != 0 {
+        let (event, after) = if record.whole_task != 0 || record.missed != 0 {
             let changed = self.store.record::<Header>(slot.status).ordinal >= record.next_ordinal;
-            changed.then_some((None, (slot.tail, slot.records)))?
+            (changed || record.missed != 0).then_some((None, (slot.tail, slot.records)))?
         } else {
             let mut next = record.next;
             let mut unsent = (record.next_ordinal..slot.records).map(|_| {
@@ -112,13 +115,11 @@ impl<M: Memory> Node<M> {
         now: Now,
     ) -> Option<Reply> {
         let index = self.store.resolve(delivery.key)?;
-        let len = self.store.record::<WebhookRecord>(delivery.webhook).len;
-        self.store.pass(&mut self.store.fields_of(delivery.webhook), len as usize, webhook);
-        let plan = Plan {
-            shape: delivery.event.map_or(Shape::Task, Shape::Event),
-            ..Plan::new(&self.store, index, None)
-        };
-        Some(self.open(plan, Framing::notification(delivery.event.is_none()), now))
+        let record: WebhookRecord = self.store.record(delivery.webhook);
+        self.store.pass(&mut self.store.fields_of(delivery.webhook), record.len as usize, webhook);
+        let shape = delivery.event.map_or(Shape::Sent { blocking: false }, Shape::Event);
+        let plan = Plan { shape, to_caller: false, ..Plan::new(&self.store, index, None) };
+        Some(self.open(plan, Framing::notification(record.whole_task != 0), now))
     }
 
     /// Returns false if the webhook has failed so often that what it is owed so far is dropped.
@@ -136,13 +137,18 @@ impl<M: Memory> Node<M> {
             Posted::Taken | Posted::Failed => {
                 (record.next, record.next_ordinal) =
                     if gives_up { (slot.tail, slot.records) } else { delivery.after };
-                record.failures = 0;
+                (record.failures, record.missed) = (0, 0);
                 0
             }
         };
         record.due = now.millis.saturating_add(pause);
         self.store.patch(delivery.webhook, |stored| *stored = record);
         self.store.note_owing(index, record.due);
+        if self.store.slot(index).state().is_settled()
+            && self.owed(index, delivery.webhook).is_none()
+        {
+            self.store.note_unsaved(index);
+        }
         !gives_up
     }
 }

@@ -6,14 +6,17 @@
 //! 1. starts each turn from [`Node::poll_turn`];
 //! 2. wakes whoever waits on each task from [`Node::poll_changed`];
 //! 3. posts each notification from [`Node::poll_delivery`], if it offers push;
-//! 4. calls [`Node::expire`] by [`Node::next_deadline`].
+//! 4. saves each place from [`Node::poll_save`], if it keeps tasks on disk;
+//! 5. calls [`Node::expire`] by [`Node::next_deadline`].
 
 mod config;
 mod deadline;
 mod delivery;
+mod durable;
 mod query;
 mod random;
 mod reply;
+mod restore;
 mod send;
 mod turn;
 mod update;
@@ -23,6 +26,7 @@ use config::AgentRow;
 pub(crate) use config::millis;
 pub use config::{AgentLimits, Limits, Now, TooSmall};
 pub use delivery::{Delivery, Posted};
+pub use durable::{Save, Saved};
 use random::Random;
 pub use reply::{Progress, Reply};
 pub use turn::{Stopped, Turn};
@@ -30,7 +34,7 @@ pub use turn::{Stopped, Turn};
 use crate::PUSH;
 use crate::model::{Error, ErrorKind};
 pub use crate::store::Memory;
-use crate::store::{Index, Scope, Shape, Store, Table};
+use crate::store::{Index, Queue, Scope, Shape, Store, Table};
 use crate::wire::{Operation, Request};
 
 /// Ties a change to the [`Reply`] or [`Turn`] that waits for it. A later task may reuse it.
@@ -61,6 +65,7 @@ impl<M: Memory> Node<M> {
             callers: limits.callers.max(1),
             agents: agents.len().try_into().unwrap_or(u16::MAX),
             keep_parked: millis(limits.keep_parked),
+            durable: limits.durable,
         };
         let mut taken = 0;
         let rows = Table::carve(&mut taken, shape.agents.into());
@@ -81,6 +86,9 @@ impl<M: Memory> Node<M> {
                 "the node was not set up for this caller or agent",
             ));
         }
+        if self.store.disk_failing && request.operation.changes_tasks() {
+            return Err(durable::CANNOT_SAVE);
+        }
         let plan = match &request.operation {
             Operation::Send(send) => self.send(scope, send, now)?,
             Operation::Get { id, history } => self.get(scope, *id, *history)?,
@@ -98,6 +106,6 @@ impl<M: Memory> Node<M> {
 
     /// The next task that has changed since it was last returned here.
     pub fn poll_changed(&mut self) -> Option<Topic> {
-        self.store.pop_changed().map(Topic)
+        self.store.dequeue(Queue::Changed).map(Topic)
     }
 }

@@ -3,7 +3,7 @@
 use super::reply::{Page, Plan, Shape};
 use super::{Memory, Node, Now};
 use crate::model::{Error, ErrorKind, TaskId, TaskState};
-use crate::store::{Index, List, Scope, StatusRecord};
+use crate::store::{Index, List, Mark, Scope, StatusRecord};
 use crate::wire::Filter;
 
 impl<M: Memory> Node<M> {
@@ -76,7 +76,9 @@ impl<M: Memory> Node<M> {
 
     fn matches(&self, index: Index, filter: &Filter) -> bool {
         let slot = self.store.slot(index);
-        filter.state.is_none_or(|state| slot.state() == state)
+        // A page cannot wait for a disk that is failing.
+        !(self.store.disk_failing && slot.is(Mark::Held))
+            && filter.state.is_none_or(|state| slot.state() == state)
             && filter.since.is_none_or(|since| {
                 self.store.record::<StatusRecord>(slot.status).timestamp() >= Some(since)
             })

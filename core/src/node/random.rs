@@ -35,7 +35,8 @@ impl Random {
         let ids = [
             (Field::MessageId, message.id),
             (Field::TaskId, message.task_id),
-            (Field::ContextId, message.context_id),
+            // A task has one context, so naming it as well makes no difference.
+            (Field::ContextId, message.context_id.filter(|_| message.task_id.is_none())),
         ];
         for (field, id) in ids {
             emit(field, id.map_or(Body::None, Body::Id));

@@ -2,8 +2,8 @@
 
 use super::reply::{Plan, Shape};
 use super::{Memory, Node, Now};
-use crate::json::Text;
-use crate::model::{Emit, Error, ErrorKind, Field, TaskId, TaskState};
+use crate::json::{Text, Value};
+use crate::model::{AgentId, Emit, Error, ErrorKind, Field, Message, TaskId, TaskState};
 use crate::store::{
     Draft, Flag, Header, Index, InputRecord, Kind, List, NoRoom, Scope, StatusRecord,
 };
@@ -20,7 +20,7 @@ impl<M: Memory> Node<M> {
         let target =
             message.task_id.map(|id| self.continued(scope, id, message.context_id)).transpose()?;
         let agent = *self.agent(scope.agent);
-        let retry = if agent.dedupe != 0 { self.random.retry_key(message) } else { 0 };
+        let retry = self.retry_key(scope.agent, message);
         let retried = match target {
             _ if retry == 0 => None,
             Some(index) => self.has_input(index, retry).then_some(index),
@@ -42,6 +42,11 @@ impl<M: Memory> Node<M> {
             (false, blocking) => Shape::Sent { blocking },
         };
         Ok(plan)
+    }
+
+    /// 0 for an agent that takes every send as new.
+    pub(super) fn retry_key(&self, agent: AgentId, message: &Message<'_>) -> u64 {
+        if self.agent(agent).dedupe != 0 { self.random.retry_key(message) } else { 0 }
     }
 
     fn continued(
@@ -90,20 +95,9 @@ impl<M: Memory> Node<M> {
         }
 
         let fields = |emit: Emit<'_>| {
-            Field::MessageId.text(send.message.id, emit);
-            Field::Ids.mark(emit);
-            send.message.content_fields(emit);
-            Field::Stop.mark(emit);
-            Field::AcceptedOutputModes.json(send.accepted_output_modes, emit);
-            Field::Metadata.json(send.metadata, emit);
-            Field::Stop.mark(emit);
+            input_fields(&send.message, (send.accepted_output_modes, send.metadata), emit)
         };
-        let header = Header::new(Kind::Input).with(Flag::HasMessage, true);
-        let record = InputRecord {
-            status: StatusRecord::new(header, TaskState::Submitted, now.timestamp),
-            retry,
-            len: 0,
-        };
+        let record = input_record(&send.message, retry, now);
         let stored = match target {
             Some(index) => {
                 self.store.resume(index, record, Draft::new(&fields), now.millis).map(|()| index)
@@ -149,6 +143,32 @@ impl<M: Memory> Node<M> {
                 Error::new(ErrorKind::TooLarge, message).with_number(self.store.task_limit_bytes())
             }
         }
+    }
+}
+
+/// `request` is the request's accepted output modes and metadata.
+pub(super) fn input_fields(
+    message: &Message<'_>,
+    request: (Option<Value<'_>>, Option<Value<'_>>),
+    emit: Emit<'_>,
+) {
+    Field::MessageId.text(message.id, emit);
+    Field::Ids.mark(emit);
+    message.content_fields(emit);
+    Field::Stop.mark(emit);
+    Field::AcceptedOutputModes.json(request.0, emit);
+    Field::Metadata.json(request.1, emit);
+    Field::Stop.mark(emit);
+}
+
+pub(super) fn input_record(message: &Message<'_>, retry: u64, now: Now) -> InputRecord {
+    let header = Header::new(Kind::Input)
+        .with(Flag::HasMessage, true)
+        .with(Flag::NamedContext, message.context_id.is_some());
+    InputRecord {
+        status: StatusRecord::new(header, TaskState::Submitted, now.timestamp),
+        retry,
+        len: 0,
     }
 }
 

@@ -7,7 +7,7 @@ use super::reply::{Plan, Shape};
 use super::{Memory, Node, Now, Reply, Topic};
 use crate::json::Out;
 use crate::model::{AgentId, CallerId, Field, TaskId, TaskState};
-use crate::store::{FIELD_HEAD, Index, InputRecord, Key, List, Pos, Scope};
+use crate::store::{FIELD_HEAD, Index, InputRecord, Key, List, Mark, Pos, Scope};
 use crate::wire::Framing;
 
 /// The right to answer one message. It counts against its agent's concurrency until
@@ -84,7 +84,10 @@ impl<M: Memory> Node<M> {
         let callers = self.store.callers();
         let mut in_turn = callers.clone().skip(usize::from(agent.last_caller) + 1).chain(callers);
         in_turn.find_map(|caller| {
-            self.store.oldest_first(List::Queued(Scope { caller, agent: id })).next()
+            self.store
+                .oldest_first(List::Queued(Scope { caller, agent: id }))
+                .next()
+                .filter(|&index| !self.store.slot(index).is(Mark::Held))
         })
     }
 
@@ -115,7 +118,11 @@ impl<M: Memory> Node<M> {
     /// `metadata` and `configuration` between them if it had any.
     pub fn input_json(&mut self, turn: &Turn, now: Now) -> Result<Reply, Stopped> {
         let plan = Plan::new(&self.store, self.current(turn)?, None);
-        Ok(self.open(Plan { shape: Shape::Input(turn.input), ..plan }, Framing::PLAIN, now))
+        Ok(self.open(
+            Plan { shape: Shape::Input(turn.input), to_caller: false, ..plan },
+            Framing::PLAIN,
+            now,
+        ))
     }
 
     /// Whether the agent should stop working on `turn`.

@@ -27,7 +27,7 @@ const _: () = assert!(
 );
 
 /// Why a task must fail. Each reason fits in the task's reserve.
-struct Outgrown(&'static str);
+pub(super) struct Outgrown(&'static str);
 
 impl From<NoRoom> for Outgrown {
     fn from(no_room: NoRoom) -> Self {
@@ -96,7 +96,12 @@ impl<M: Memory> Node<M> {
         debug_assert!(settled.is_ok(), "the reserve covers a failure");
     }
 
-    fn adopt(&mut self, index: Index, task: &Task<'_>, now: Now) -> Result<(), Outgrown> {
+    pub(super) fn adopt(
+        &mut self,
+        index: Index,
+        task: &Task<'_>,
+        now: Now,
+    ) -> Result<(), Outgrown> {
         if task.metadata.is_some() {
             let fields = |emit: Emit<'_>| last_run(task.metadata, emit);
             self.store.append_metadata(
@@ -133,7 +138,7 @@ impl<M: Memory> Node<M> {
         self.record_status(index, state, message, metadata, now)
     }
 
-    fn record_status(
+    pub(super) fn record_status(
         &mut self,
         index: Index,
         state: TaskState,

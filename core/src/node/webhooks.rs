@@ -33,6 +33,7 @@ impl<M: Memory> Node<M> {
             WebhookOperation::List => Shape::Webhooks,
             WebhookOperation::Delete(name) => {
                 named(name).inspect(|&at| self.delete_webhook(at));
+                self.store.hold(index);
                 Shape::Nothing
             }
         };

@@ -1,7 +1,7 @@
 //! Making room: which task goes, and when none may.
 
 use super::room::Usage;
-use super::{Full, Index, List, Mark, Memory, Store};
+use super::{Full, Index, List, Memory, Queue, Store};
 use crate::model::CallerId;
 
 /// A reader that has taken nothing for this many milliseconds no longer protects its task.
@@ -35,6 +35,9 @@ pub(super) struct Claim {
 impl<M: Memory> Store<M> {
     /// Evicts until the claim fits. No finished task is evicted for a claim that then fails.
     pub(super) fn make_room(&mut self, claim: Claim) -> Result<(), Full> {
+        if self.restoring {
+            return if self.shortfall(claim) == Usage::NONE { Ok(()) } else { Err(Full) };
+        }
         while !self.leaves_shares(claim.caller, claim.usage) {
             // Only an unfinished task frees a share, and only one that is the claimant's or beyond its own.
             let helps = |caller| caller == claim.caller || self.beyond_share(caller) != Usage::NONE;
@@ -104,7 +107,7 @@ impl<M: Memory> Store<M> {
             .filter(move |&index| {
                 let slot = self.slot(index);
                 let stalled = claim.now.saturating_sub(slot.read_at) >= STALL;
-                let being_read = slot.pins > 0 || slot.is(Mark::Owing);
+                let being_read = slot.pins > 0 || self.is_queued(Queue::Owing, index);
                 index != claim.task && being_read == class.being_read && (stalled || !being_read)
             })
     }

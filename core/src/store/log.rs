@@ -83,6 +83,9 @@ impl<M: Memory> Store<M> {
     /// Room for a message, for an answer of about its size, and for the reserve. With less, a burst
     /// of large requests would all be let in and then all fail, where waiting would serve each.
     fn credit_for_turn(&self, used: u32, message: u32) -> Result<u32, NoRoom> {
+        if self.restoring {
+            return Ok(message);
+        }
         let least = message.saturating_add(RESERVE + 1);
         let spare =
             self.task_limit().checked_sub(used.saturating_add(least)).ok_or(NoRoom::Ever)?;
@@ -95,6 +98,7 @@ impl<M: Memory> Store<M> {
         self.add_message(index, at);
         let slot = self.slot_mut(index);
         (slot.status, slot.input) = (at, at);
+        self.hold(index);
     }
 
     pub(crate) fn append_status(
@@ -112,6 +116,9 @@ impl<M: Memory> Store<M> {
         }
         self.slot_mut(index).status = at;
         self.set_state(index, record.state(), now);
+        if record.state().is_settled() {
+            self.hold(index);
+        }
         Ok(())
     }
 
@@ -135,9 +142,13 @@ impl<M: Memory> Store<M> {
         now: u64,
     ) -> Result<(), NoRoom> {
         let mut record = ArtifactRecord { header, ..bytemuck::Zeroable::zeroed() };
-        // Wherever a rewind leaves the tail, this much covers the record.
-        let most = Pos::NONE.blocks_for(size_of::<ArtifactRecord>() + draft.len).saturating_add(1);
-        self.raise_credit(index, most.saturating_add(RESERVE), now)?;
+        let len = size_of::<ArtifactRecord>() + draft.len;
+        let most = match first {
+            // Wherever a rewind leaves the tail, this much covers the record.
+            Some(_) => Pos::NONE.blocks_for(len).saturating_add(1),
+            None => self.slot(index).tail.blocks_for(len),
+        };
+        self.raise_credit(index, most.saturating_add(self.unless_restoring(RESERVE)), now)?;
         if let Some(first) = first {
             if !header.has(Flag::Append) {
                 self.rewind(index, first);
@@ -192,8 +203,25 @@ impl<M: Memory> Store<M> {
         now: u64,
     ) -> Result<Written, NoRoom> {
         let blocks = self.slot(index).tail.blocks_for(size_of::<R>() + draft.len);
-        self.raise_credit(index, blocks.saturating_add(reserve), now)?;
+        self.raise_credit(index, blocks.saturating_add(self.unless_restoring(reserve)), now)?;
         Ok(self.write_record(index, record, draft))
+    }
+
+    fn unless_restoring(&self, reserve: u32) -> u32 {
+        if self.restoring { 0 } else { reserve }
+    }
+
+    /// Gives a rebuilt task its place in the order of changes, and its reserve.
+    pub(crate) fn end_restore(
+        &mut self,
+        index: Index,
+        sequence: u64,
+        now: u64,
+    ) -> Result<(), NoRoom> {
+        self.sequence = self.sequence.max(sequence);
+        self.slot_mut(index).sequence = sequence;
+        let reserve = if self.slot(index).state().is_terminal() { 0 } else { RESERVE };
+        self.raise_credit(index, reserve, now)
     }
 
     fn raise_credit(&mut self, index: Index, credit: u32, now: u64) -> Result<(), NoRoom> {

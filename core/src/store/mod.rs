@@ -9,6 +9,7 @@ mod evict;
 mod index;
 mod list;
 mod log;
+mod queue;
 mod record;
 mod rewind;
 mod room;
@@ -20,6 +21,8 @@ pub(crate) use blocks::Pos;
 use blocks::{BLOCK, Blocks};
 pub(crate) use list::{Chain, List};
 pub(crate) use log::Draft;
+pub(crate) use queue::Queue;
+use queue::Ring;
 pub(crate) use record::{
     ArtifactRecord, FIELD_HEAD, Flag, Header, InputRecord, Kind, StatusRecord,
 };
@@ -27,7 +30,6 @@ use room::{Account, Usage};
 pub(crate) use room::{Full, NoRoom, RESERVE_BYTES};
 pub(crate) use slot::{Index, Key, Mark, Scope, Slot};
 pub(crate) use table::Table;
-use webhooks::Owing;
 pub(crate) use webhooks::WebhookRecord;
 
 use crate::model::{AgentId, CallerId};
@@ -48,6 +50,7 @@ pub(crate) struct Shape {
     pub(crate) agents: u16,
     /// Milliseconds after which a waiting task may be evicted.
     pub(crate) keep_parked: u64,
+    pub(crate) durable: bool,
 }
 
 pub(crate) struct Store<M> {
@@ -61,9 +64,13 @@ pub(crate) struct Store<M> {
     /// How many slots have ever been used.
     slots_touched: u32,
     free_slots: Index,
-    /// Tasks whose readers have not been woken yet.
-    changed: Index,
-    owing: Owing,
+    rings: [Ring; queue::COUNT],
+    /// No webhook needs looking at before this time.
+    pub(crate) owing_due: u64,
+    /// The host's last attempt to save failed.
+    pub(crate) disk_failing: bool,
+    /// A saved task is being rebuilt. It needs no room to grow, and may evict nothing.
+    pub(crate) restoring: bool,
     /// Counts every change of status; it orders tasks without a clock.
     sequence: u64,
     held: Usage,
@@ -96,8 +103,10 @@ impl<M: Memory> Store<M> {
             blocks,
             slots_touched: 0,
             free_slots: Index::NONE,
-            changed: Index::NONE,
-            owing: Owing::EMPTY,
+            rings: [Ring::EMPTY; _],
+            owing_due: u64::MAX,
+            disk_failing: false,
+            restoring: false,
             sequence: 0,
             held: Usage::default(),
             beyond_shares: Usage::default(),

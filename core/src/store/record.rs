@@ -41,6 +41,8 @@ pub(crate) enum Flag {
     NoParts = 16,
     /// The artifact has a name, a description, extensions or metadata.
     Described = 32,
+    /// The caller's message named its context.
+    NamedContext = 64,
 }
 
 #[derive(Clone, Copy, Pod, Zeroable)]

@@ -3,7 +3,7 @@
 use bytemuck::{Pod, Zeroable};
 
 use super::list::Links;
-use super::{List, Memory, Pos, Store};
+use super::{List, Memory, Pos, Queue, Store, queue};
 use crate::model::{AgentId, CallerId, TaskId, TaskState};
 
 /// A slot's number, from 1.
@@ -18,7 +18,7 @@ impl Index {
         (self != Self::NONE).then_some(self)
     }
 
-    pub(super) fn row(self) -> usize {
+    pub(crate) fn row(self) -> usize {
         self.0 as usize - 1
     }
 }
@@ -44,10 +44,8 @@ pub(crate) enum Mark {
     Shown = 1,
     /// The agent replied without a task. The slot stays, so that a retry gets the same reply.
     Direct = 2,
-    /// The slot is on the list of changed tasks.
-    Changed = 4,
-    /// The slot is in the queue of tasks that may owe a webhook something.
-    Owing = 8,
+    /// It has a change that nobody may be told of until the host has saved it.
+    Held = 4,
 }
 
 #[derive(Clone, Copy, Pod, Zeroable)]
@@ -96,8 +94,7 @@ pub(crate) struct Slot {
     pub(super) stage: Links,
     pub(super) recent: Links,
     next_free: Index,
-    next_changed: Index,
-    pub(super) next_owing: Index,
+    pub(super) next_in: [Index; queue::COUNT],
 }
 
 impl Slot {
@@ -117,11 +114,11 @@ impl Slot {
         self.marks & mark as u8 != 0
     }
 
-    pub(super) fn unmark(&mut self, mark: Mark) {
+    fn unmark(&mut self, mark: Mark) {
         self.marks &= !(mark as u8);
     }
 
-    pub(super) fn mark(&mut self, mark: Mark) {
+    fn mark(&mut self, mark: Mark) {
         self.marks |= mark as u8;
     }
 
@@ -187,10 +184,8 @@ impl<M: Memory> Store<M> {
                 tail: head,
                 blocks: 1,
                 credit: credit - 1,
-                // The slot's last task may have left it on either queue.
-                marks: slot.marks & (Mark::Changed as u8 | Mark::Owing as u8),
-                next_owing: slot.next_owing,
-                next_changed: slot.next_changed,
+                // The slot's last task may have left it in a queue.
+                next_in: slot.next_in,
                 ..Slot::zeroed()
             };
         });
@@ -259,6 +254,7 @@ impl<M: Memory> Store<M> {
         let Slot { head, tail, .. } = *self.slot(index);
         self.free_chain(head, tail);
         self.note_change(index);
+        self.note_unsaved(index);
         let next_free = core::mem::replace(&mut self.free_slots, index);
         self.recount(index, |slot| {
             slot.born = 0;
@@ -267,19 +263,28 @@ impl<M: Memory> Store<M> {
     }
 
     pub(super) fn note_change(&mut self, index: Index) {
-        if !self.slot(index).is(Mark::Changed) {
-            let next = core::mem::replace(&mut self.changed, index);
-            let slot = self.slot_mut(index);
-            slot.mark(Mark::Changed);
-            slot.next_changed = next;
+        self.enqueue(Queue::Changed, index);
+    }
+
+    /// Has the host save the slot, if it saves any.
+    pub(crate) fn note_unsaved(&mut self, index: Index) {
+        if self.shape.durable && !self.restoring {
+            self.enqueue(Queue::Unsaved, index);
         }
     }
 
-    pub(crate) fn pop_changed(&mut self) -> Option<Index> {
-        let index = self.changed.some()?;
-        let slot = self.slot_mut(index);
-        slot.unmark(Mark::Changed);
-        self.changed = slot.next_changed;
-        Some(index)
+    /// Like [`note_unsaved`](Self::note_unsaved), and holds the task back until it is saved.
+    pub(crate) fn hold(&mut self, index: Index) {
+        self.note_unsaved(index);
+        if self.is_queued(Queue::Unsaved, index) {
+            self.slot_mut(index).mark(Mark::Held);
+        }
+    }
+
+    pub(crate) fn release(&mut self, index: Index) {
+        self.slot_mut(index).unmark(Mark::Held);
+        if self.slot(index).first_webhook != Pos::NONE {
+            self.note_owing(index, 0);
+        }
     }
 }

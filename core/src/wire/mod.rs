@@ -26,7 +26,7 @@ pub(crate) use dialect::Dialect;
 pub(crate) use framing::Framing;
 pub use framing::{KEEP_ALIVE, KEEP_ALIVE_AFTER, ResponseHead};
 pub use head::{Credential, Credentials, Head};
-pub use read::read_event;
+pub use read::{read_event, read_webhook};
 pub use refusal::Refusal;
 pub use request::Request;
 pub(crate) use request::{Filter, MAX_PAGE, NewWebhook, Operation, SendMessage, WebhookOperation};

@@ -70,6 +70,17 @@ pub(crate) enum Operation<'a> {
     ExtendedCard,
 }
 
+impl Operation<'_> {
+    /// Whether it adds work or webhooks. A cancel only takes work away.
+    pub(crate) const fn changes_tasks(&self) -> bool {
+        matches!(
+            self,
+            Self::Send(_)
+                | Self::Webhook(_, WebhookOperation::Create(_) | WebhookOperation::Delete(_))
+        )
+    }
+}
+
 #[derive(Debug)]
 pub(crate) enum WebhookOperation<'a> {
     Create(NewWebhook<'a>),

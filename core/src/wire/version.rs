@@ -33,6 +33,11 @@ impl Version {
         }
     }
 
+    /// The version whose webhooks get the whole task, or else the one whose webhooks get events.
+    pub(crate) const fn of_webhook(whole_task: bool) -> Self {
+        if whole_task { Self::V0_3 } else { Self::V1_0 }
+    }
+
     const fn bit(self) -> u8 {
         1 << self as u8
     }

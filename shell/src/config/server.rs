@@ -17,6 +17,7 @@ pub(crate) struct ServerConfig {
     pub(crate) listen: String,
     pub(crate) public_url: Option<Uri>,
     pub(crate) root: Option<String>,
+    pub(crate) state_dir: Option<PathBuf>,
     pub(crate) versions: Versions,
     pub(crate) allow_anonymous: bool,
     pub(crate) tls: Option<Arc<SingleCertAndKey>>,
@@ -29,6 +30,7 @@ impl Default for ServerConfig {
             listen: "127.0.0.1:8420".to_owned(),
             public_url: None,
             root: None,
+            state_dir: None,
             versions: Versions::ALL,
             allow_anonymous: false,
             tls: None,
@@ -43,6 +45,7 @@ pub(super) struct Table {
     listen: Option<String>,
     public_url: Option<Spanned<String>>,
     root: Option<String>,
+    state_dir: Option<PathBuf>,
     versions: Option<Spanned<Vec<String>>>,
     default_version: Option<Spanned<String>>,
     allow_anonymous: bool,
@@ -95,6 +98,7 @@ impl Table {
             versions: self.versions(source)?,
             listen: self.listen.unwrap_or(ServerConfig::default().listen),
             root: self.root,
+            state_dir: self.state_dir.map(|path| folder.join(path)),
             allow_anonymous: self.allow_anonymous,
         })
     }

@@ -14,6 +14,7 @@ use std::future::poll_fn;
 use std::pin::pin;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::task::{Poll, Waker};
+use std::thread::Thread;
 use std::time::Duration;
 
 use a2a_mote_core::model::{AgentId, CallerId, Error, ErrorKind};
@@ -44,6 +45,8 @@ pub(crate) struct Hub {
     pub(crate) max_body: usize,
     /// Tells the timer that there may be an earlier deadline.
     deadlines: Notify,
+    /// Tells the serving thread that turns which were held back may start.
+    saved: Notify,
 }
 
 pub(crate) struct Locked {
@@ -53,6 +56,8 @@ pub(crate) struct Locked {
     waiters: Waiters,
     /// Who waits for a notification to post, and until what uptime.
     poster: Option<(Waker, Duration)>,
+    /// The thread that saves tasks.
+    saver: Option<Thread>,
     /// Replies are rendered here, and copied out at their true size.
     window: Box<[u8]>,
 }
@@ -71,6 +76,7 @@ impl Hub {
             clock,
             waiters: Waiters::default(),
             poster: None,
+            saver: None,
             window: vec![0; WINDOW].into(),
         };
         Arc::new(Self {
@@ -80,6 +86,7 @@ impl Hub {
             requests: Budget::new(limits.connections, callers),
             max_body: limits.request.0,
             deadlines: Notify::new(),
+            saved: Notify::new(),
         })
     }
 
@@ -135,6 +142,24 @@ impl Hub {
         .await
     }
 
+    #[cfg(feature = "state")]
+    pub(crate) fn saved_by(&self, saver: Thread) {
+        self.with(|locked| locked.saver = Some(saver));
+    }
+
+    #[cfg(feature = "state")]
+    pub(crate) fn note_saved(&self) {
+        self.saved.notify_one();
+    }
+
+    /// Starts turns as their messages reach the disk, for as long as it is polled.
+    pub(crate) async fn start_saved_turns(self: &Arc<Self>) {
+        loop {
+            self.saved.notified().await;
+            self.dispatch();
+        }
+    }
+
     /// Keeps the node's deadlines, for as long as it is polled.
     pub(crate) async fn keep_time(&self, keep_finished: Duration) {
         let longest = keep_finished.clamp(SHORTEST_SLEEP, LONGEST_SLEEP);
@@ -162,6 +187,9 @@ impl Locked {
             && let Some((poster, _)) = self.poster.take_if(|(_, until)| due < *until)
         {
             poster.wake();
+        }
+        if let Some(saver) = self.saver.as_ref().filter(|_| self.node.has_unsaved()) {
+            saver.unpark();
         }
         result
     }

@@ -4,7 +4,7 @@ use std::future::poll_fn;
 use std::sync::Arc;
 use std::task::{Context, Poll};
 
-use a2a_mote_core::model::{Error, ErrorKind};
+use a2a_mote_core::model::Error;
 use a2a_mote_core::node::{Progress, Reply};
 use bytes::Bytes;
 
@@ -13,8 +13,6 @@ use super::{Hub, Locked};
 
 /// The most that one read takes from the node.
 pub(crate) const WINDOW: usize = 16 * 1024;
-
-const CUT: Error = Error::new(ErrorKind::Busy, "the task was evicted before its reply was read");
 
 /// Owns a reply, and closes it at the end or on drop.
 pub(crate) struct Reader {
@@ -35,25 +33,35 @@ impl Reader {
     /// The next bytes, or None after the last.
     pub(crate) fn poll_next(&mut self, cx: &Context<'_>) -> Poll<Option<Result<Bytes, Error>>> {
         let Self { hub, reply: open, ticket } = self;
-        let Some(reply) = open else { return Poll::Ready(None) };
-        let topic = reply.topic();
-        let (bytes, progress) = hub.with(|Locked { node, now, window, waiters, .. }| {
-            let (len, progress) =
-                open.as_mut().map_or((0, Progress::Done), |reply| node.read(reply, window, *now));
+        hub.with(|Locked { node, now, window, waiters, .. }| {
+            let Some(reply) = open else { return Poll::Ready(None) };
+            let (len, progress) = node.read(reply, window, *now);
             if len == 0 && progress == Progress::Waiting {
-                waiters.wait(ticket, topic, cx.waker());
-            } else if let Some(reply) =
+                waiters.wait(ticket, reply.topic(), cx.waker());
+                return Poll::Pending;
+            }
+            if let Some(reply) =
                 open.take_if(|_| matches!(progress, Progress::Done | Progress::Cut))
             {
                 node.close(reply);
             }
-            (Bytes::copy_from_slice(&window[..len]), progress)
-        });
-        match progress {
-            Progress::Cut => Poll::Ready(Some(Err(CUT))),
-            Progress::Waiting if bytes.is_empty() => Poll::Pending,
-            _ => Poll::Ready(Some(Ok(bytes))),
-        }
+            Poll::Ready(Some(if progress == Progress::Cut {
+                Err(node.why_cut())
+            } else {
+                Ok(Bytes::copy_from_slice(&window[..len]))
+            }))
+        })
+    }
+
+    /// The windows of a reply that never waits. They stop short if it is cut.
+    #[cfg(feature = "state")]
+    pub(crate) fn ready(&mut self) -> impl Iterator<Item = Bytes> {
+        std::iter::from_fn(|| {
+            match self.poll_next(&Context::from_waker(std::task::Waker::noop())) {
+                Poll::Ready(window) => window?.ok(),
+                Poll::Pending => None,
+            }
+        })
     }
 
     pub(crate) async fn next(&mut self) -> Option<Result<Bytes, Error>> {

@@ -10,6 +10,7 @@ use super::{Cards, Ceiling, Connections, Directory, Server, Shared, Throttle, ba
 use crate::agents::{self, Agent};
 use crate::config::{AgentKind, Config, Limits, Profile, SetupError};
 use crate::hub::{Hub, Runner};
+use crate::state::State;
 
 /// How many turns of an embedded agent run at once, unless it says otherwise.
 const CONCURRENCY: u32 = 16;
@@ -91,15 +92,22 @@ impl Builder {
 
         let directory = Directory::new(server, address, limits.request.0, callers, self.profiles)?;
         let callers = directory.caller_count();
-        let node = new_node(&limits, callers, &self.limits)?;
+        let node = new_node(&limits, callers, &self.limits, directory.server.state_dir.is_some())?;
+        let hub = Hub::new(node, self.runners, &limits, callers);
+        let state = directory
+            .server
+            .state_dir
+            .as_deref()
+            .map(|folder| State::open(folder, &hub, directory.names()))
+            .transpose()?;
         let enabled = directory.enabled(None);
         let identity = directory.server.tls.clone().filter(|_| cfg!(feature = "tls"));
         let tls = identity.map(|identity| tls::acceptor(identity, enabled.mutual_tls)).transpose();
         let rates = directory.callers.iter().map(|caller| caller.rate).chain([None]);
-        let ceiling = Ceiling::new(&limits, &self.limits, &enabled, self.outgoing);
+        let ceiling = Ceiling::new(&limits, &self.limits, &enabled, self.outgoing, state.is_some());
         banner::warn(&directory);
         let shared = Shared {
-            hub: Hub::new(node, self.runners, &limits, callers),
+            hub,
             throttle: Throttle::new(rates.map(|rate| rate.or(limits.rate))),
             tls: tls.map_err(|error| SetupError(format!("server.tls: {error}")))?,
             connections: Connections::new(limits.connections),
@@ -107,7 +115,7 @@ impl Builder {
             directory,
             outbound,
         };
-        Ok(Server { listener, shared: Arc::new(shared), limits, ceiling })
+        Ok(Server { listener, shared: Arc::new(shared), limits, ceiling, _state: state })
     }
 }
 
@@ -115,12 +123,14 @@ fn new_node(
     limits: &Limits,
     callers: usize,
     agents: &[AgentLimits],
+    durable: bool,
 ) -> Result<Node<Box<[u8]>>, SetupError> {
     let mut seed = [0; _];
     getrandom::fill(&mut seed)
         .map_err(|error| SetupError(format!("the system gave no randomness: {error}")))?;
     let mut node_limits = node::Limits::new(limits.tasks);
     node_limits.callers = callers.try_into().unwrap_or(u16::MAX);
+    node_limits.durable = durable;
     node_limits.keep_finished = limits.keep_finished.0;
     node_limits.keep_parked = limits.keep_parked.0;
     // Zeroed memory comes from the system untouched, so it costs nothing until it is used.

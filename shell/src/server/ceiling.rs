@@ -20,8 +20,11 @@ const PER_CONNECTION: usize = 2 * HYPER_BUFFER + WINDOW + 16 * 1024;
 /// A turn's two pipe buffers, its log line and its own state.
 const PER_TURN: usize = 2 * WINDOW + 16 * 1024;
 
+/// A task's row number, and its entry in a transaction's list.
+const PER_SAVED: usize = 128;
+
 pub(super) struct Ceiling {
-    parts: [(&'static str, usize); 6],
+    parts: [(&'static str, usize); 7],
 }
 
 impl Ceiling {
@@ -30,6 +33,7 @@ impl Ceiling {
         agents: &[AgentLimits],
         enabled: &Enabled,
         outgoing: usize,
+        state: bool,
     ) -> Self {
         let turns: usize = agents.iter().map(|agent| agent.concurrency as usize).sum();
         let incoming = limits.connections + SPARE;
@@ -43,6 +47,14 @@ impl Ceiling {
                 ("buffers", limits.buffers.0),
                 ("connections", incoming.saturating_mul(PER_CONNECTION)),
                 ("TLS", secured.saturating_mul(tls::PER_CONNECTION)),
+                (
+                    "database",
+                    if state {
+                        crate::state::MEMORY + limits.tasks as usize * PER_SAVED
+                    } else {
+                        0
+                    },
+                ),
                 ("turns", turns.saturating_mul(PER_TURN)),
             ],
         }

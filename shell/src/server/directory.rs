@@ -9,6 +9,7 @@ use rustls::pki_types::CertificateDer;
 use super::compatibility::Enabled;
 use crate::config::{Caller, Profile, Secret, ServerConfig, SetupError, check_name};
 use crate::net::is_loopback_host;
+use crate::state::Names;
 
 const MAX_AGENTS: usize = 255;
 
@@ -130,6 +131,19 @@ impl Directory {
 
     pub(super) fn profile(&self, agent: AgentId) -> &Profile {
         &self.agents[usize::from(agent.0)]
+    }
+
+    pub(super) fn names(&self) -> Names {
+        let anonymous = self.takes_anonymous().then(String::new);
+        Names {
+            callers: self
+                .callers
+                .iter()
+                .map(|caller| caller.name.clone())
+                .chain(anonymous)
+                .collect(),
+            agents: self.agents.iter().map(|agent| agent.name.clone()).collect(),
+        }
     }
 
     /// None for the anonymous caller.

@@ -33,6 +33,7 @@ use tokio_rustls::TlsAcceptor;
 use crate::config::{Config, Limits};
 use crate::hub::Hub;
 use crate::net::Connector;
+use crate::state::State;
 
 /// The pause after a failed accept, which usually means that descriptors have run out.
 const ACCEPT_BACKOFF: Duration = Duration::from_millis(100);
@@ -45,6 +46,8 @@ pub struct Server {
     shared: Arc<Shared>,
     limits: Limits,
     ceiling: Ceiling,
+    /// Dropped with the server, which saves what is left.
+    _state: Option<State>,
 }
 
 /// What every connection works with.
@@ -74,6 +77,7 @@ impl Server {
         tokio::select! {
             _ = stop => {}
             () = self.accept() => {}
+            () = self.shared.hub.start_saved_turns() => {}
             () = self.push(), if cfg!(feature = "push") => {}
             () = self.shared.connections.sweep() => {}
             () = self.shared.hub.keep_time(self.limits.keep_finished.0) => {}

@@ -33,7 +33,7 @@ pub enum Progress {
     Waiting,
     /// The reply is whole.
     Done,
-    /// The reader stalled and its task was evicted. Drop the connection.
+    /// The reader stalled and its task was evicted, or the task cannot be saved. Drop the connection.
     Cut,
 }
 
@@ -56,7 +56,7 @@ impl Reply {
 
     /// What [`Node::poll_changed`] gives when a waiting reply may have more.
     pub const fn topic(&self) -> Topic {
-        Topic(self.plan.key.index)
+        Topic(self.cursor.task)
     }
 }
 
@@ -67,6 +67,8 @@ pub(super) struct Plan {
     pub(super) key: Key,
     pub(super) snapshot: Snapshot,
     pub(super) history: Option<u32>,
+    /// A caller may be shown only what has been saved.
+    pub(super) to_caller: bool,
 }
 
 #[derive(Debug)]
@@ -108,6 +110,7 @@ impl Plan {
             key: store.key(index),
             snapshot: Snapshot::of(store.slot(index)),
             history,
+            to_caller: true,
         }
     }
 
@@ -117,6 +120,7 @@ impl Plan {
             key: store.key(Index::NONE),
             snapshot: Snapshot::default(),
             history,
+            to_caller: true,
         }
     }
 
@@ -200,7 +204,9 @@ impl<M: Memory> Node<M> {
             if len > 0 {
                 slot.read_at = now.millis;
             }
+            let at_end = reply.cursor.waits_at_end(&reply.plan, slot.records);
             if progress == Progress::Waiting
+                && at_end
                 && reply.caught_up.replace(slot.records) != Some(slot.records)
             {
                 slot.caught_up += 1;
@@ -244,6 +250,7 @@ impl Cursor {
                 break Progress::More;
             }
             let before = if window.room() < MAX_PIECE { Some(*self) } else { None };
+            self.sent = window.sent();
             let stop = self.advance(&view, plan, framing, &mut |bytes| window.put(bytes));
             if !window.end_piece() {
                 debug_assert!(before.is_some());

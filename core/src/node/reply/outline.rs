@@ -4,7 +4,7 @@ use super::fold::ShowArtifacts;
 use super::{Cursor, Fold, Page, Plan, Progress, Run, Shape, Snapshot, View};
 use crate::json::Out;
 use crate::model::Field;
-use crate::store::{Flag, Header, Index, Key, Kind, Mark, Memory, Pos, StatusRecord};
+use crate::store::{Flag, Header, Index, Kind, Mark, Memory, Pos, StatusRecord};
 use crate::wire::Framing;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -22,6 +22,8 @@ pub(super) enum Step {
     EventEnd(Pos),
     /// Moves to this task of a page.
     Item(u8),
+    /// Takes its snapshot.
+    OpenItem(u8),
     ItemComma(u8),
     InputExtras,
     InputTask,
@@ -55,6 +57,24 @@ impl Next {
 }
 
 impl Cursor {
+    /// Whether it holds no place in the log but its end.
+    pub(super) fn waits_at_end(&self, plan: &Plan, records: u32) -> bool {
+        match self.step {
+            Step::Event(next) => next.ordinal == records,
+            step => step == Step::Begin && matches!(plan.shape, Shape::Sent { blocking: true }),
+        }
+    }
+
+    /// Whether the next step would show something that has yet to be saved.
+    fn is_held<M: Memory>(&self, view: &View<'_, M>) -> bool {
+        let shows_more = matches!(self.step, Step::Begin | Step::Event(_) | Step::OpenItem(_));
+        // An event that is half written was let through already.
+        shows_more
+            && self.sent == 0
+            && self.task != Index::NONE
+            && view.store.slot(self.task).is(Mark::Held)
+    }
+
     /// Writes one piece. Returns why it cannot go on, if it cannot.
     pub(super) fn outline<M: Memory>(
         &mut self,
@@ -63,6 +83,9 @@ impl Cursor {
         framing: &Framing,
         out: Out<'_>,
     ) -> Option<Progress> {
+        if plan.to_caller && self.is_held(view) {
+            return Some(if view.store.disk_failing { Progress::Cut } else { Progress::Waiting });
+        }
         self.step = match (self.step, &plan.shape) {
             (Step::Begin, _) => match opening_snapshot(view, plan) {
                 Some(snapshot) => Step::Open(snapshot),
@@ -95,6 +118,16 @@ impl Cursor {
                         && view.store.record::<StatusRecord>(at).state().is_settled();
                 Step::Close { then: (!last).then_some(Next::after(header)) }
             }
+            (Step::OpenItem(number), Shape::Page(page)) => {
+                let artifacts =
+                    if page.artifacts { ShowArtifacts::Always } else { ShowArtifacts::Never };
+                self.fold = Some(Fold::new(
+                    Snapshot::of(view.store.slot(view.task)),
+                    plan.history,
+                    artifacts,
+                ));
+                Step::ItemComma(number + 1)
+            }
             (Step::ItemComma(number), Shape::Page(page)) => {
                 if usize::from(number) < page.tasks.len() {
                     view.mark(Field::Comma, out);
@@ -102,9 +135,7 @@ impl Cursor {
                 self.task = Index::NONE;
                 Step::Item(number)
             }
-            (Step::Item(number), Shape::Page(page)) => {
-                return self.item(view, plan, (page, number), framing, out);
-            }
+            (Step::Item(number), Shape::Page(page)) => self.item(page, number, framing, out),
             (Step::InputExtras, _) => {
                 self.run = self.run.following();
                 Step::InputTask
@@ -241,27 +272,14 @@ impl Cursor {
         Step::EventEnd(at)
     }
 
-    /// Takes the snapshot of a page's next task, or else ends the page.
-    fn item<M: Memory>(
-        &mut self,
-        view: &View<'_, M>,
-        plan: &Plan,
-        (page, number): (&Page, u8),
-        framing: &Framing,
-        out: Out<'_>,
-    ) -> Option<Progress> {
+    /// Moves to a page's next task, or else ends the page.
+    fn item(&mut self, page: &Page, number: u8, framing: &Framing, out: Out<'_>) -> Step {
         let Some(&index) = page.tasks.get(usize::from(number)) else {
             framing.close_page(page.next, page.size, page.total, out);
-            self.step = Step::CloseFrame;
-            return None;
+            return Step::CloseFrame;
         };
-        if view.store.resolve(Key { index, ..plan.key }).is_none() {
-            return Some(Progress::Cut);
-        }
-        let artifacts = if page.artifacts { ShowArtifacts::Always } else { ShowArtifacts::Never };
-        self.fold = Some(Fold::new(Snapshot::of(view.store.slot(index)), plan.history, artifacts));
-        (self.task, self.step) = (index, Step::ItemComma(number + 1));
-        None
+        self.task = index;
+        Step::OpenItem(number)
     }
 }
 

@@ -14,11 +14,12 @@ pub fn write_event(event: &Event<'_>, out: Out<'_>) {
     event_fields(event, &mut |field, body| Dialect::V1.write(field, body, out));
 }
 
-/// Writes one of a task's push notification configs as one line of 1.0 JSON.
+/// Writes one of a task's push notification configs as one line of 1.0 JSON. An empty
+/// `task_id` is left out.
 pub fn write_webhook(task_id: &str, webhook: &Webhook<'_>, out: Out<'_>) {
     let emit: Emit<'_> = &mut |field, body| Dialect::V1.write(field, body, out);
     webhook.fields(emit);
-    Field::TaskId.text(Some(task_id.into()), emit);
+    Field::TaskId.text((!task_id.is_empty()).then_some(task_id.into()), emit);
     Field::End.mark(emit);
 }
 

@@ -15,9 +15,15 @@ pub(super) use webhook::webhook;
 
 use super::Dialect;
 use crate::json::Value;
-use crate::model::{Error, Event};
+use crate::model::{Error, Event, Webhook};
+
+/// Reads a push notification config, in any version's form.
+pub fn read_webhook(json: Value<'_>) -> Result<Webhook<'_>, Error> {
+    webhook(json)
+}
 
 /// Reads a StreamResponse in 1.0 form, as an agent may write it: ids and roles are optional.
+/// A bare task is read too.
 pub fn read_event(json: Value<'_>) -> Result<Event<'_>, Error> {
     event(json, Dialect::V1)
 }

@@ -1,0 +1,134 @@
+//! Keeping tasks across a restart: what the host must save, and when a caller may be told.
+//!
+//! With [`Limits::durable`](super::Limits::durable), a new message, a settled status and a change of
+//! webhooks each hold their task back until the host has saved it. Until then its turn does not
+//! start and no reply shows it. Streamed output holds nothing back: it is saved with the next status.
+
+use super::reply::{Plan, Shape};
+use super::{Memory, Node, Now, Reply};
+use crate::json::Out;
+use crate::model::{AgentId, CallerId, Error, ErrorKind, TaskState};
+use crate::store::{Flag, Header, Key, Mark, Queue, WebhookRecord};
+use crate::wire::{Framing, Version};
+
+pub(super) const CANNOT_SAVE: Error = Error::new(
+    ErrorKind::Busy,
+    "the node cannot write to its disk, so it takes no new work; see its log",
+);
+
+/// One of the node's places for a task, which differs from what the host has saved for it.
+#[derive(Debug)]
+#[must_use = "give it to `Node::end_save`"]
+pub struct Save {
+    key: Key,
+    task: Option<Saved>,
+}
+
+impl Save {
+    /// The place, from 0 to one less than [`Limits::tasks`](super::Limits::tasks).
+    pub fn place(&self) -> usize {
+        self.key.index.row()
+    }
+
+    /// What is there now. None says to delete what was.
+    pub const fn task(&self) -> Option<Saved> {
+        self.task
+    }
+}
+
+/// What must be kept of a task, besides its JSON and its webhooks.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Saved {
+    /// Whose it is.
+    pub caller: CallerId,
+    /// Its agent.
+    pub agent: AgentId,
+    /// Its place in the order of changes. Tasks must be restored in this order.
+    pub sequence: u64,
+    /// Whether its first message named the context, as a retry of it will.
+    pub named_context: bool,
+    /// Whether it only holds a direct reply, for retries.
+    pub direct: bool,
+}
+
+impl Saved {
+    /// An ordinary task, whose context the node made.
+    pub const fn new(caller: CallerId, agent: AgentId, sequence: u64) -> Self {
+        Self { caller, agent, sequence, named_context: false, direct: false }
+    }
+}
+
+impl<M: Memory> Node<M> {
+    /// Whether [`poll_save`](Self::poll_save) has anything.
+    pub fn has_unsaved(&self) -> bool {
+        self.store.queue_len(Queue::Unsaved) > 0
+    }
+
+    /// The next place to save. Take them all into one transaction, so that what is saved fits the store.
+    pub fn poll_save(&mut self) -> Option<Save> {
+        let key = self.store.dequeue(Queue::Unsaved).map(|index| self.store.key(index))?;
+        let task = self.store.resolve(key).map(|index| {
+            let slot = self.store.slot(index);
+            Saved {
+                named_context: self
+                    .store
+                    .record::<Header>(slot.first_message)
+                    .has(Flag::NamedContext),
+                direct: slot.is(Mark::Direct),
+                ..Saved::new(slot.scope().caller, slot.scope().agent, slot.sequence)
+            }
+        });
+        Some(Save { key, task })
+    }
+
+    /// The task as it is now, in 1.0 JSON. It never waits. None if the place is empty.
+    pub fn open_save(&mut self, save: &Save, now: Now) -> Option<Reply> {
+        let plan = Plan::new(&self.store, self.store.resolve(save.key)?, None);
+        Some(self.open(Plan { shape: Shape::Task, to_caller: false, ..plan }, Framing::PLAIN, now))
+    }
+
+    /// Copies out the task's webhook number `number`, for [`Webhook::from_copy`](crate::model::Webhook::from_copy).
+    /// Returns the version that it was set in, and whether it is owed a notification.
+    pub fn copy_saved_webhook(
+        &self,
+        save: &Save,
+        number: usize,
+        out: Out<'_>,
+    ) -> Option<(Version, bool)> {
+        let index = self.store.resolve(save.key)?;
+        let at = self.store.webhooks(index).nth(number)?;
+        let record: WebhookRecord = self.store.record(at);
+        self.store.pass(&mut self.store.fields_of(at), record.len as usize, out);
+        Some((Version::of_webhook(record.whole_task != 0), self.owed(index, at).is_some()))
+    }
+
+    /// Says whether the place is now on disk. If not it comes again, and until a save succeeds the
+    /// node refuses new work and cuts off the replies that were held back.
+    pub fn end_save(&mut self, save: Save, saved: bool) {
+        self.store.disk_failing = !saved;
+        if !saved {
+            self.store.enqueue(Queue::Unsaved, save.key.index);
+        }
+        let Some(index) = self.store.resolve(save.key) else { return };
+        let slot = *self.store.slot(index);
+        if !self.store.is_queued(Queue::Unsaved, index) {
+            self.store.release(index);
+        } else if !saved
+            && slot.is(Mark::Held)
+            && slot.state() == TaskState::Submitted
+            && slot.messages == 1
+        {
+            // Its caller is about to be refused, so it must never run.
+            self.agent_mut(slot.scope().agent).queued -= 1;
+            self.store.remove(index);
+        }
+        self.store.enqueue(Queue::Changed, index);
+    }
+
+    /// Why a reply was [`Cut`](super::Progress::Cut).
+    pub fn why_cut(&self) -> Error {
+        let evicted = Error::new(ErrorKind::Busy, "the task was evicted before its reply was read");
+        if self.store.disk_failing { CANNOT_SAVE } else { evicted }
+    }
+}

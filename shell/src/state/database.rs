@@ -1,0 +1,88 @@
+//! Opening the file: privately, alone, and only if it is ours and whole.
+
+use std::fs::{DirBuilder, File, Permissions};
+use std::io;
+use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt, PermissionsExt};
+use std::path::Path;
+use std::time::Duration;
+
+use rusqlite::{Connection, ErrorCode};
+
+/// "mote", in ASCII.
+const APPLICATION_ID: i32 = 0x6d6f_7465;
+const SCHEMA_VERSION: i32 = 1;
+
+/// An exclusive lock is held until the file is closed, and needs no shared memory. A full sync of
+/// the log makes a commit survive a power cut. The cache is 512 KiB, and the log is cut back to 4 MiB.
+const SETTINGS: &str = "
+    PRAGMA journal_mode = WAL;
+    PRAGMA synchronous = FULL;
+    PRAGMA journal_size_limit = 4194304;
+";
+const BEFORE_READING: &str = "PRAGMA locking_mode = EXCLUSIVE; PRAGMA cache_size = -512;";
+
+pub(super) const SET_ASIDE: &str =
+    "it has been left as it is; restore a copy, or move it away to start empty";
+
+pub(super) fn open(folder: &Path, path: &Path) -> Result<Connection, String> {
+    create_private(folder, path).map_err(|error| format!("cannot be opened: {error}"))?;
+    let database = Connection::open(path).map_err(explain)?;
+    database
+        .busy_timeout(Duration::ZERO)
+        .and_then(|()| database.execute_batch(BEFORE_READING))
+        .map_err(explain)?;
+
+    let number = |sql| database.query_row(sql, [], |row| row.get::<_, i32>(0)).map_err(explain);
+    let (application, version) = (number("PRAGMA application_id")?, number("PRAGMA user_version")?);
+    let is_new = application == 0 && number("SELECT count(*) FROM sqlite_schema")? == 0;
+    if !is_new && application != APPLICATION_ID {
+        return Err(format!("it is not mote's database; {SET_ASIDE}"));
+    }
+    if !is_new && version != SCHEMA_VERSION {
+        return Err(format!(
+            "it has schema version {version}, from a newer mote, and this one knows {SCHEMA_VERSION}; upgrade mote"
+        ));
+    }
+    let verdict: String =
+        database.query_row("PRAGMA quick_check(1)", [], |row| row.get(0)).map_err(explain)?;
+    if verdict != "ok" {
+        return Err(format!("it is damaged; {SET_ASIDE}"));
+    }
+
+    let schema = format!(
+        "{} PRAGMA application_id = {APPLICATION_ID}; PRAGMA user_version = {SCHEMA_VERSION};",
+        include_str!("schema.sql")
+    );
+    // Even with nothing to write, this takes the lock.
+    database
+        .execute_batch(&format!(
+            "{SETTINGS} BEGIN EXCLUSIVE; {} COMMIT;",
+            if is_new { &schema } else { "" }
+        ))
+        .map_err(explain)?;
+    Ok(database)
+}
+
+/// SQLite gives its log the file's own permissions.
+fn create_private(folder: &Path, path: &Path) -> io::Result<()> {
+    DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
+    match File::options().write(true).create_new(true).mode(0o600).open(path) {
+        // Opening it here would be unsafe: closing any descriptor drops a process's locks on a file.
+        Err(error) if error.kind() == io::ErrorKind::AlreadyExists => {
+            std::fs::set_permissions(path, Permissions::from_mode(0o600))
+        }
+        created => created.and_then(|_| File::open(folder)?.sync_all()),
+    }
+}
+
+pub(super) fn explain(error: rusqlite::Error) -> String {
+    match error.sqlite_error_code() {
+        Some(ErrorCode::DatabaseBusy | ErrorCode::DatabaseLocked) => {
+            "another process has it open; stop that one, or use another state_dir".to_owned()
+        }
+        Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase) => {
+            format!("it is damaged ({error}); {SET_ASIDE}")
+        }
+        _ => error.to_string(),
+    }
+}
