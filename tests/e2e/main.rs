@@ -22,6 +22,8 @@ mod protocol;
 mod push;
 #[cfg(feature = "signing")]
 mod signing;
+#[cfg(feature = "state")]
+mod state;
 mod tenant;
 #[cfg(feature = "tls")]
 mod tls;

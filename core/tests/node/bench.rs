@@ -49,6 +49,8 @@ pub(crate) const UNSUPPORTED: Refused = (200, -32004);
 pub(crate) struct Bench {
     pub(crate) node: Node<Box<[u8]>>,
     pub(crate) uptime: Duration,
+    /// What the wall clock said at boot.
+    pub(crate) booted: Duration,
     /// Who makes the next requests, and of whom.
     pub(crate) caller: u16,
     pub(crate) agent: u16,
@@ -60,7 +62,7 @@ impl Bench {
         // Not zeroed: a host may lend any memory.
         let node =
             Node::new(vec![0xa5; bytes].into_boxed_slice(), &limits, agents, [7; 16]).unwrap();
-        Self { node, uptime: Duration::ZERO, caller: 0, agent: 0, messages_sent: 0 }
+        Self { node, uptime: Duration::ZERO, booted: EPOCH, caller: 0, agent: 0, messages_sent: 0 }
     }
 
     pub(crate) fn roomy() -> Self {
@@ -68,7 +70,7 @@ impl Bench {
     }
 
     pub(crate) fn now(&self) -> Now {
-        Now::new(self.uptime, Some(EPOCH + self.uptime))
+        Now::new(self.uptime, Some(self.booted + self.uptime))
     }
 
     pub(crate) fn wait(&mut self, time: Duration) {

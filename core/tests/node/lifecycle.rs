@@ -153,3 +153,20 @@ fn turns_time_out_and_finished_tasks_expire() {
     bench.wait(Duration::from_hours(24));
     assert_eq!((bench.get(&id), bench.node.next_deadline()), (Err(NOT_FOUND), None));
 }
+
+#[test]
+fn the_wall_clock_can_jump_by_years_either_way() {
+    const YEAR: Duration = Duration::from_hours(365 * 24);
+    let bench = &mut Bench::roomy();
+    let (running, _turn) = bench.start("x").unwrap();
+    let mut newest_first = vec![running.clone()];
+    for booted in [bench.booted + 30 * YEAR, YEAR, bench.booted] {
+        bench.booted = booted;
+        bench.wait(Duration::from_secs(1));
+        newest_first.insert(0, bench.completed("x"));
+    }
+    let listed = bench.call("ListTasks", json!({})).unwrap();
+    assert!(listed["tasks"].as_array().unwrap().iter().map(|task| &task["id"]).eq(&newest_first));
+    assert_eq!(bench.state(&running), "WORKING");
+    assert_eq!(bench.node.next_deadline(), Some(Duration::from_mins(10)));
+}

@@ -5,6 +5,7 @@
 mod artifacts;
 mod bench;
 mod content;
+mod durable;
 mod eviction;
 mod lifecycle;
 mod listing;

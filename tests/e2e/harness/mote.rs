@@ -5,16 +5,18 @@ use std::io::{BufRead, BufReader};
 use std::ops::Deref;
 use std::path::PathBuf;
 use std::process::{Child, Command, Output, Stdio};
+use std::sync::Arc;
 
 use tempfile::TempDir;
 
 use super::{Endpoint, eventually};
 
-pub(crate) struct Folder(TempDir);
+#[derive(Clone)]
+pub(crate) struct Folder(Arc<TempDir>);
 
 impl Folder {
     pub(crate) fn new() -> Self {
-        Self(TempDir::new().unwrap())
+        Self(Arc::new(TempDir::new().unwrap()))
     }
 
     pub(crate) fn with(self, name: &str, content: impl AsRef<[u8]>) -> Self {
@@ -47,10 +49,13 @@ impl Folder {
 
     pub(crate) fn serve(self, args: &[&str], env: &[(&str, &str)]) -> Mote {
         let mut command = self.command(&[&["serve", "--listen", "127.0.0.1:0"], args].concat());
-        command
-            .envs(env.iter().copied())
-            .stdout(Stdio::piped())
-            .stderr(fs::File::create(self.path("log")).unwrap());
+        command.envs(env.iter().copied());
+        self.start(command)
+    }
+
+    /// Runs a command that ends up as `mote serve`.
+    pub(crate) fn start(self, mut command: Command) -> Mote {
+        command.stdout(Stdio::piped()).stderr(fs::File::create(self.path("log")).unwrap());
         let mut child = command.spawn().unwrap();
         let mut banner = String::new();
         for line in BufReader::new(child.stdout.take().unwrap()).lines().map_while(Result::ok) {

@@ -1,0 +1,104 @@
+//! What is held back until it is saved, and what comes back after a restart.
+
+use std::collections::BTreeMap;
+
+use a2a_mote_core::json::Value;
+use a2a_mote_core::model::Event;
+use a2a_mote_core::node::{AgentLimits, Limits, Progress, Saved};
+use a2a_mote_core::wire::read_event;
+use fastrand::Rng;
+use serde_json::json;
+
+use crate::bench::{BUSY, Bench, chunk, events, status};
+
+type Disk = BTreeMap<usize, (Saved, String)>;
+
+fn durable(bytes: usize) -> Bench {
+    let mut limits = Limits::new(30);
+    limits.durable = true;
+    Bench::new(bytes, limits, &[AgentLimits::new(30)])
+}
+
+fn commit(bench: &mut Bench, disk: &mut Disk, succeeds: bool) {
+    let saves: Vec<_> = std::iter::from_fn(|| bench.node.poll_save()).collect();
+    for save in saves {
+        let json = bench.node.open_save(&save, bench.now()).map(|reply| bench.text(reply));
+        if succeeds {
+            disk.remove(&save.place());
+            disk.extend(save.task().zip(json).map(|task| (save.place(), task)));
+        }
+        bench.node.end_save(save, succeeds);
+    }
+}
+
+fn restart(bytes: usize, disk: &Disk) -> Bench {
+    let (mut bench, mut tasks) = (durable(bytes), Vec::from_iter(disk.values()));
+    tasks.sort_by_key(|(saved, _)| saved.sequence);
+    for (saved, json) in tasks {
+        let Ok(Event::Task(task)) = read_event(Value::parse(json.as_bytes()).unwrap()) else {
+            panic!("{json}")
+        };
+        bench.node.restore(saved, &task, &[], bench.now()).unwrap();
+    }
+    bench
+}
+
+#[test]
+fn nothing_runs_or_is_shown_before_it_is_saved_but_chunks_cost_no_save() {
+    let (bench, disk) = (&mut durable(1 << 16), &mut Disk::new());
+    let params = json!({"message": bench.message("go")});
+    let mut stream = bench.open("SendStreamingMessage", params).unwrap();
+    assert!(bench.node.poll_turn(bench.now()).is_none());
+    commit(bench, disk, true);
+
+    let turn = bench.turn();
+    bench.update(&turn, chunk("a", json!([{"text": "1"}]), true)).unwrap();
+    assert!(!bench.node.has_unsaved());
+    assert_eq!(events(&bench.drain(&mut stream).0).len(), 3);
+    bench.end(turn);
+    assert_eq!(bench.drain(&mut stream), (String::new(), Progress::Waiting));
+    commit(bench, disk, true);
+    assert!(bench.text(stream).contains("TASK_STATE_COMPLETED"));
+}
+
+#[test]
+fn a_failing_disk_refuses_new_work_until_it_recovers() {
+    let (bench, disk) = (&mut durable(1 << 16), &mut Disk::new());
+    let params = json!({"message": bench.message("go")});
+    let mut refused = bench.open("SendMessage", params.clone()).unwrap();
+    commit(bench, disk, false);
+    assert_eq!(bench.drain(&mut refused).1, Progress::Cut);
+    assert_eq!(bench.open("SendMessage", params.clone()).unwrap_err(), BUSY);
+    assert_eq!(bench.call("ListTasks", json!({})).unwrap()["totalSize"], 0);
+    commit(bench, disk, true);
+    assert!(bench.node.poll_turn(bench.now()).is_none(), "a refused message never runs");
+    assert!(bench.open("SendMessage", params).is_ok());
+}
+
+#[test]
+fn a_store_that_was_full_always_fits_again() {
+    const BYTES: usize = 16 * 1024;
+    for seed in 0..12 {
+        let (rng, bench, disk) = (&mut Rng::with_seed(seed), &mut durable(BYTES), &mut Disk::new());
+        for _ in 0..60 {
+            let params = json!({"message": bench.message(&"x".repeat(rng.usize(..300)))});
+            let Ok(reply) = bench.open("SendMessage", params) else { break };
+            bench.node.close(reply);
+            commit(bench, disk, true);
+            let turn = bench.turn();
+            let _ = bench
+                .update(&turn, chunk("a", json!([{"text": "y".repeat(rng.usize(..2000))}]), false));
+            if rng.u32(..10) == 0 {
+                let _ = bench.update(&turn, status("INPUT_REQUIRED", Some("which?")));
+            }
+            bench.end(turn);
+            commit(bench, disk, true);
+            let all = json!({"includeArtifacts": true});
+            assert_eq!(
+                restart(BYTES, disk).call("ListTasks", all.clone()),
+                bench.call("ListTasks", all),
+                "seed {seed}"
+            );
+        }
+    }
+}
