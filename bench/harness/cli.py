@@ -4,7 +4,7 @@ import argparse
 import signal
 import sys
 
-from . import BenchError, build, cpu, machine, memory, report
+from . import BenchError, build, cpu, machine, memory, report, state
 
 EPILOG = """$MOTE names a mote binary to use instead of building one.
 Exit status: 0 if every target is met, 1 if one is missed, 2 if the run failed."""
@@ -26,7 +26,7 @@ def server_names(text: str) -> list[str]:
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description="Measure mote.", epilog=EPILOG)
     add = parser.add_argument
-    add("suite", nargs="?", choices=["cpu", "memory"], default="cpu")
+    add("suite", nargs="?", choices=["cpu", "memory", "state"], default="cpu")
     add("--short", action="store_true", help="a brief run with the same targets")
     add("--report-only", action="store_true", help="exit 0 on a missed target")
 
@@ -47,6 +47,8 @@ def parse_arguments() -> argparse.Namespace:
 
 
 def run_suite(options: argparse.Namespace) -> list[report.Target]:
+    if options.suite == "state":
+        return state.run(state.SHORT if options.short else state.FULL)
     if options.suite == "memory":
         load = memory.SHORT if options.short else memory.FULL
         return memory.run(

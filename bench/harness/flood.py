@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from http import HTTPStatus
 
-from . import rpc
+from . import BenchError, report, rpc
 
 COMPLETED = "completed"
 REFUSED = "503"
@@ -47,7 +47,7 @@ def run(port: int, clients: int, sends_per_client: int) -> dict[str, Counter[str
         start.wait(GATHER_LIMIT_SECONDS)
         turns = range(number, number + sends_per_client)
         mine = [payloads[turn % len(payloads)] for turn in turns]
-        return [(payload.name, _send(port, payload)) for payload in mine]
+        return [(payload.name, send(port, payload)) for payload in mine]
 
     outcomes = {payload.name: Counter[str]() for payload in payloads}
     with ThreadPoolExecutor(clients) as pool:
@@ -57,7 +57,7 @@ def run(port: int, clients: int, sends_per_client: int) -> dict[str, Counter[str
     return outcomes
 
 
-def _send(port: int, payload: Payload) -> str:
+def send(port: int, payload: Payload) -> str:
     before_id, after_id = payload.halves
     try:
         reply = rpc.post(port, before_id, str(uuid.uuid4()).encode(), after_id)
@@ -91,3 +91,24 @@ def judge(reply: rpc.Reply, payload: Payload) -> str:
 
 def _text(parts: list[dict[str, str]]) -> str:
     return "".join(part["text"] for part in parts)
+
+
+def check(outcomes: dict[str, Counter[str]]) -> None:
+    """Print the counts, and fail on any outcome but an echo or a proper refusal."""
+    expected = (COMPLETED, REFUSED)
+    rows, wrong = [], []
+    for name, counts in outcomes.items():
+        others = {what: n for what, n in counts.items() if what not in expected}
+        figures = [*(counts[what] for what in expected), sum(others.values())]
+        rows.append([name, *map(str, figures)])
+        wrong += [f"{name}, {n} times: {what}" for what, n in others.items()]
+    report.print_table(["Request", "Completed and verified", "503", "Other"], rows)
+    if wrong:
+        raise BenchError("\n".join(["large requests went wrong:", *wrong]))
+
+
+def some_complete(outcomes: dict[str, Counter[str]]) -> report.Target:
+    """Refusing everything would be an easy way to stay small."""
+    served = [counts[COMPLETED] for counts in outcomes.values()]
+    claim = "some large requests of each kind complete"
+    return report.Target(claim, " and ".join(map(str, served)), all(served))

@@ -1,12 +1,10 @@
 """The memory suite: mote's RSS with default limits, from idle to a flood, and crowded over TLS."""
 
-import json
 import time
-from collections import Counter
 from dataclasses import dataclass
 
-from . import BenchError, build, crowd, echo, flood, report, rpc, tls
-from .report import MIB, Target, mib
+from . import build, crowd, echo, flood, report, rpc, tls
+from .report import MIB, Target, at_most, mib
 from .server import Server, running
 
 IDLE_LIMIT = 6 * MIB
@@ -33,7 +31,7 @@ SHORT = Plan(more_tasks=100_000, clients=48, sends_per_client=2)
 def run(plan: Plan) -> list[Target]:
     # One process throughout, so that the flood meets a full store.
     with running("mote", build.command_for("mote")) as mote:
-        targets = _small_tasks(mote, plan) + _large_requests(mote, plan, _ceiling(mote))
+        targets = _small_tasks(mote, plan) + _large_requests(mote, plan, mote.ceiling())
     return targets + _crowd_over_tls()
 
 
@@ -42,7 +40,7 @@ def _small_tasks(mote: Server, plan: Plan) -> list[Target]:
     report.progress(f"sending {HELD_TASKS:,} tasks, then {plan.more_tasks:,} more")
     echo.send_count(mote, HELD_TASKS)
     holding = _settled_rss(mote)
-    held = _tasks_held(mote)
+    held = rpc.tasks_held(mote.port)
     echo.send_count(mote, plan.more_tasks)
     after = _settled_rss(mote)
 
@@ -50,10 +48,10 @@ def _small_tasks(mote: Server, plan: Plan) -> list[Target]:
     rows = [["Idle", mib(idle)], [f"Holding {held:,} tasks", mib(holding)]]
     report.print_table(["mote", "RSS"], [*rows, [later, mib(after)]])
     return [
-        _at_most("idle RSS", idle, IDLE_LIMIT),
+        at_most("idle RSS", idle, IDLE_LIMIT),
         Target(f"it holds {HELD_TASKS:,} tasks", f"{held:,}", held >= HELD_TASKS),
-        _at_most("RSS holding them", holding, HOLDING_LIMIT),
-        _at_most(f"RSS {later}", after, min(HOLDING_LIMIT, holding + GROWTH_LIMIT)),
+        at_most("RSS holding them", holding, HOLDING_LIMIT),
+        at_most(f"RSS {later}", after, min(HOLDING_LIMIT, holding + GROWTH_LIMIT)),
     ]
 
 
@@ -65,17 +63,11 @@ def _large_requests(mote: Server, plan: Plan, ceiling: float) -> list[Target]:
         f"{plan.clients} clients at once, {plan.sends_per_client} requests each: "
         f"peak RSS {mib(peak)}, printed ceiling {mib(ceiling)}.\n"
     )
-    _check_outcomes(outcomes)
-    # Refusing everything would be an easy way to stay small.
-    served = [counts[flood.COMPLETED] for counts in outcomes.values()]
+    flood.check(outcomes)
     return [
-        _at_most("the printed ceiling", ceiling, CEILING_LIMIT),
-        _at_most("peak RSS", peak, ceiling),
-        Target(
-            "some large requests of each kind complete",
-            " and ".join(map(str, served)),
-            all(served),
-        ),
+        at_most("the printed ceiling", ceiling, CEILING_LIMIT),
+        at_most("peak RSS", peak, ceiling),
+        flood.some_complete(outcomes),
     ]
 
 
@@ -83,12 +75,12 @@ def _crowd_over_tls() -> list[Target]:
     report.progress(f"using {crowd.CONNECTIONS} connections at once over TLS")
     with tls.serving() as mote:
         outcome = crowd.run(mote)
-        peak, ceiling = mote.server.peak_rss(), _ceiling(mote.server)
+        peak, ceiling = mote.server.peak_rss(), mote.server.ceiling()
     print(
         f"{crowd.STREAMS} streams, {crowd.STALLED_READERS} stalled readers and {crowd.UPLOADS} "
         f"uploads at once over TLS: peak RSS {mib(peak)}, printed ceiling {mib(ceiling)}.\n"
     )
-    _check_outcomes({"1 MB text over TLS": outcome.uploads})
+    flood.check({"1 MB text over TLS": outcome.uploads})
     served = outcome.uploads[flood.COMPLETED]
     return [
         Target(
@@ -96,42 +88,11 @@ def _crowd_over_tls() -> list[Target]:
             f"one more was {'' if outcome.was_full else 'not '}refused",
             outcome.was_full,
         ),
-        _at_most("peak RSS over TLS", peak, ceiling),
+        at_most("peak RSS over TLS", peak, ceiling),
         Target("some uploads over TLS complete", str(served), served > 0),
     ]
-
-
-def _ceiling(mote: Server) -> float:
-    return float(mote.announced(r"memory ceiling: ([\d.]+) MiB")) * MIB
-
-
-def _check_outcomes(outcomes: dict[str, Counter[str]]) -> None:
-    """Print the counts, and fail on any outcome but an echo or a proper refusal."""
-    expected = (flood.COMPLETED, flood.REFUSED)
-    rows, wrong = [], []
-    for name, counts in outcomes.items():
-        others = {what: n for what, n in counts.items() if what not in expected}
-        figures = [*(counts[what] for what in expected), sum(others.values())]
-        rows.append([name, *map(str, figures)])
-        wrong += [f"{name}, {n} times: {what}" for what, n in others.items()]
-    report.print_table(["Request", "Completed and verified", "503", "Other"], rows)
-    if wrong:
-        raise BenchError("\n".join(["large requests went wrong:", *wrong]))
 
 
 def _settled_rss(server: Server) -> int:
     time.sleep(SETTLE_SECONDS)
     return server.rss()
-
-
-def _tasks_held(server: Server) -> int:
-    request = rpc.request("ListTasks", {"pageSize": 1}).encode()
-    try:
-        reply = rpc.post(server.port, request)
-        return int(json.loads(reply.body)["result"]["totalSize"])
-    except rpc.FAILURES as error:
-        raise BenchError(f"ListTasks gave no totalSize: {error!r}") from error
-
-
-def _at_most(what: str, size: float, limit: float) -> Target:
-    return Target(f"{what} is at most {mib(limit)}", mib(size), size <= limit)

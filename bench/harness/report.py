@@ -18,6 +18,10 @@ def mib(size: float) -> str:
     return f"{size / MIB:.1f} MiB"
 
 
+def at_most(what: str, size: float, limit: float) -> Target:
+    return Target(f"{what} is at most {mib(limit)}", mib(size), size <= limit)
+
+
 def progress(line: str) -> None:
     print(line, file=sys.stderr, flush=True)
 

@@ -7,6 +7,7 @@ import socket
 import time
 from dataclasses import dataclass
 
+from . import BenchError
 from .server import HOST
 
 PATH = "/a2a"
@@ -57,6 +58,14 @@ def post(port: int, *pieces: bytes) -> Reply:
         return Reply(response.status, retry_after, response.read())
     finally:
         connection.close()
+
+
+def tasks_held(port: int) -> int:
+    try:
+        reply = post(port, request("ListTasks", {"pageSize": 1}).encode())
+        return int(json.loads(reply.body)["result"]["totalSize"])
+    except FAILURES as error:
+        raise BenchError(f"ListTasks gave no totalSize: {error!r}") from error
 
 
 def _upload(peer: socket.socket, pieces: tuple[bytes, ...]) -> None:

@@ -11,11 +11,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from . import BenchError, machine
+from .report import MIB
 
 HOST = "127.0.0.1"
-START_LIMIT_SECONDS = 10
+START_LIMIT_SECONDS = 60
 STOP_LIMIT_SECONDS = 10
-POLL_SECONDS = 0.02
+# Also the resolution of a start-up time.
+POLL_SECONDS = 0.002
 LOG_TAIL_CHARACTERS = 2000
 
 
@@ -51,6 +53,15 @@ class Server:
 
     def peak_rss(self) -> int:
         return self._status_bytes("VmHWM")
+
+    def ceiling(self) -> float:
+        return float(self.announced(r"memory ceiling: ([\d.]+) MiB")) * MIB
+
+    def bytes_written(self) -> int:
+        """What it has sent to storage so far, less the file system's own journal."""
+        if line := re.search(r"^write_bytes: (\d+)$", self._proc("io"), re.MULTILINE):
+            return int(line[1])
+        raise self._error("has no write_bytes")
 
     def _status_bytes(self, field: str) -> int:
         if line := re.search(rf"{field}:\s*(\d+) kB", self._proc("status")):
