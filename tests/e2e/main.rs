@@ -28,3 +28,4 @@ mod tenant;
 #[cfg(feature = "tls")]
 mod tls;
 mod trust;
+mod unattended;

@@ -15,6 +15,8 @@ pub struct Limits {
     pub tasks: u32,
     /// How many callers there are. Each has a reserved share of the store.
     pub callers: u16,
+    /// How many more may be numbered after those. They have no share, and use what is common.
+    pub spare_callers: u16,
     /// How long a finished task is kept, unless its room is needed sooner.
     pub keep_finished: Duration,
     /// How long a task that waits for input is safe from eviction.
@@ -29,6 +31,7 @@ impl Limits {
         Self {
             tasks,
             callers: 1,
+            spare_callers: 0,
             keep_finished: Duration::from_hours(24),
             keep_parked: Duration::from_hours(1),
             durable: false,

@@ -111,14 +111,13 @@ impl<M: Memory> Node<M> {
             self.store.enqueue(Queue::Unsaved, save.key.index);
         }
         let Some(index) = self.store.resolve(save.key) else { return };
+        if saved {
+            self.store.slot_mut(index).mark(Mark::OnDisk);
+        }
         let slot = *self.store.slot(index);
         if !self.store.is_queued(Queue::Unsaved, index) {
             self.store.release(index);
-        } else if !saved
-            && slot.is(Mark::Held)
-            && slot.state() == TaskState::Submitted
-            && slot.messages == 1
-        {
+        } else if !slot.is(Mark::OnDisk) && slot.state() == TaskState::Submitted {
             // Its caller is about to be refused, so it must never run.
             self.agent_mut(slot.scope().agent).queued -= 1;
             self.store.remove(index);

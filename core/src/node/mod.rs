@@ -20,6 +20,7 @@ mod restore;
 mod send;
 mod turn;
 mod update;
+mod watch;
 mod webhooks;
 
 use config::AgentRow;
@@ -30,6 +31,7 @@ pub use durable::{Save, Saved};
 use random::Random;
 pub use reply::{Progress, Reply};
 pub use turn::{Stopped, Turn};
+pub use watch::{Health, Summary};
 
 use crate::PUSH;
 use crate::model::{Error, ErrorKind};
@@ -62,7 +64,8 @@ impl<M: Memory> Node<M> {
     ) -> Result<Self, TooSmall> {
         let shape = Shape {
             tasks: limits.tasks.max(1),
-            callers: limits.callers.max(1),
+            callers: limits.callers.max(1).saturating_add(limits.spare_callers),
+            sharing: limits.callers.max(1),
             agents: agents.len().try_into().unwrap_or(u16::MAX),
             keep_parked: millis(limits.keep_parked),
             durable: limits.durable,

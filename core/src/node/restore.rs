@@ -5,10 +5,8 @@ use super::{Memory, Node, Now, Saved};
 use crate::model::{
     Emit, Error, ErrorKind, Message, Role, Task, TaskId, TaskState, Timestamp, Webhook,
 };
-use crate::store::{Draft, Index, Queue, Scope, WebhookRecord};
+use crate::store::{Draft, Index, Mark, Queue, Scope, WebhookRecord};
 use crate::wire::{NewWebhook, Version};
-
-const INTERRUPTED: &str = "the node stopped while the task was running; it was not run again";
 
 const NO_ROOM: Error = Error::new(ErrorKind::TooLarge, "it does not fit in the store");
 const MALFORMED: Error =
@@ -18,8 +16,8 @@ impl<M: Memory> Node<M> {
     /// Adds a task that was saved, and returns its place. Each webhook comes with the version that it
     /// was set in, and whether it is owed a notification; if so it is sent the whole task.
     ///
-    /// A task that was queued or running is failed. Nothing is evicted: if the task does not fit,
-    /// that is an error, and the node must not be used.
+    /// After the last, call [`fail_active`](Self::fail_active), for those that were queued or
+    /// running. Nothing is evicted: if a task does not fit, the node must not be used.
     pub fn restore(
         &mut self,
         saved: &Saved,
@@ -30,11 +28,7 @@ impl<M: Memory> Node<M> {
         self.store.restoring = true;
         let restored = self.rebuild(saved, task, webhooks, now);
         self.store.restoring = false;
-        let index = restored?;
-        if !task.status.state.is_settled() {
-            self.settle(index, TaskState::Failed, Some(INTERRUPTED), now);
-        }
-        Ok(index.row())
+        restored.map(Index::row)
     }
 
     fn rebuild(
@@ -95,6 +89,7 @@ impl<M: Memory> Node<M> {
             });
         }
         self.store.show(index);
+        self.store.slot_mut(index).mark(Mark::OnDisk);
         if saved.direct {
             self.store.hide(index);
         }

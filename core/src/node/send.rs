@@ -3,7 +3,7 @@
 use super::reply::{Plan, Shape};
 use super::{Memory, Node, Now};
 use crate::json::{Text, Value};
-use crate::model::{AgentId, Emit, Error, ErrorKind, Field, Message, TaskId, TaskState};
+use crate::model::{AgentId, Emit, Error, ErrorKind, Field, Message, Role, TaskId, TaskState};
 use crate::store::{
     Draft, Flag, Header, Index, InputRecord, Kind, List, NoRoom, Scope, StatusRecord,
 };
@@ -86,6 +86,11 @@ impl<M: Memory> Node<M> {
     ) -> Result<Index, Error> {
         if let Some(index) = target {
             takes_input(self.store.slot(index).state())?;
+            // In a task's history, the role is all that tells the caller's messages from the agent's.
+            if send.message.role != Role::User {
+                return Err(Error::invalid("role", "must be the user's, to continue a task")
+                    .within("message"));
+            }
         }
         self.check_queue(scope)?;
         // On a waiting task the webhook goes first, so that refusing it leaves the message unsent.
@@ -138,7 +143,7 @@ impl<M: Memory> Node<M> {
                 ErrorKind::Busy,
                 "the store is full of tasks that are in use; try again shortly",
             ),
-            NoRoom::Ever => {
+            NoRoom::Ever | NoRoom::TooDeep => {
                 let message = "the task would be larger than the limit of {} bytes; send less, or start a new task";
                 Error::new(ErrorKind::TooLarge, message).with_number(self.store.task_limit_bytes())
             }

@@ -15,6 +15,7 @@ use crate::store::{
 const MAX_ARTIFACTS: usize = 1024;
 
 const TOO_MANY_ARTIFACTS: &str = "the task has more than the limit of 1024 artifacts";
+const TOO_DEEP: &str = "the agent's data is nested deeper than the limit of 112 levels";
 const TOO_LARGE: &str =
     "the task outgrew its limit of half the store; produce less, or enlarge the store";
 const STORE_FULL: &str =
@@ -31,7 +32,11 @@ pub(super) struct Outgrown(&'static str);
 
 impl From<NoRoom> for Outgrown {
     fn from(no_room: NoRoom) -> Self {
-        Self(if no_room == NoRoom::Ever { TOO_LARGE } else { STORE_FULL })
+        Self(match no_room {
+            NoRoom::Now => STORE_FULL,
+            NoRoom::Ever => TOO_LARGE,
+            NoRoom::TooDeep => TOO_DEEP,
+        })
     }
 }
 
@@ -153,7 +158,7 @@ impl<M: Memory> Node<M> {
             if let Some(message) = message {
                 Field::MessageId.text(id, emit);
                 Field::Ids.mark(emit);
-                message.content_fields(emit);
+                Message { role: Role::Agent, ..*message }.content_fields(emit);
             }
             Field::Stop.mark(emit);
             last_run(metadata, emit);

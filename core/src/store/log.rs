@@ -5,29 +5,42 @@ use bytemuck::Pod;
 use super::evict::Claim;
 use super::room::{RESERVE, Usage};
 use super::{
-    ArtifactRecord, FIELD_HEAD, Flag, Header, Index, InputRecord, Memory, NoRoom, Pos, Scope,
-    StatusRecord, Store,
+    ArtifactRecord, FIELD_HEAD, Flag, Header, Index, InputRecord, Memory, NoRoom, Pos, Queue,
+    Scope, StatusRecord, Store,
 };
-use crate::json::Text;
+use crate::json::{MAX_DEPTH, Text, Value};
 use crate::model::{Body, Emit, Field, TaskId, TaskState};
+
+/// Leaves room for a task, a page and an envelope around a value.
+const MAX_NESTING: u32 = MAX_DEPTH - 16;
 
 /// A record's fields, which can be walked more than once.
 #[derive(Clone, Copy)]
 pub(crate) struct Draft<'a> {
     fields: &'a dyn Fn(Emit<'_>),
     pub(super) len: usize,
+    too_deep: bool,
 }
 
 impl<'a> Draft<'a> {
     pub(crate) fn new(fields: &'a dyn Fn(Emit<'_>)) -> Self {
-        let mut len = 0;
+        let (mut len, mut too_deep) = (0, false);
         fields(&mut |field, body| {
+            if let Body::Json(value) = body {
+                let json = value.as_json().as_bytes();
+                too_deep |= json.len() > 2 * MAX_NESTING as usize
+                    && Value::parse_within(json, MAX_NESTING).is_err();
+            }
             len += if field.has_body() { FIELD_HEAD } else { 1 };
             if !matches!(body, Body::None) {
                 body.write(&mut |bytes| len += bytes.len());
             }
         });
-        Self { fields, len }
+        Self { fields, len, too_deep }
+    }
+
+    fn check(&self) -> Result<(), NoRoom> {
+        if self.too_deep { Err(NoRoom::TooDeep) } else { Ok(()) }
     }
 }
 
@@ -119,6 +132,9 @@ impl<M: Memory> Store<M> {
         if record.state().is_settled() {
             self.hold(index);
         }
+        if record.state().is_terminal() && !self.restoring {
+            self.enqueue(Queue::Finished, index);
+        }
         Ok(())
     }
 
@@ -142,6 +158,7 @@ impl<M: Memory> Store<M> {
         now: u64,
     ) -> Result<(), NoRoom> {
         let mut record = ArtifactRecord { header, ..bytemuck::Zeroable::zeroed() };
+        draft.check()?;
         let len = size_of::<ArtifactRecord>() + draft.len;
         let most = match first {
             // Wherever a rewind leaves the tail, this much covers the record.
@@ -202,6 +219,7 @@ impl<M: Memory> Store<M> {
         reserve: u32,
         now: u64,
     ) -> Result<Written, NoRoom> {
+        draft.check()?;
         let blocks = self.slot(index).tail.blocks_for(size_of::<R>() + draft.len);
         self.raise_credit(index, blocks.saturating_add(self.unless_restoring(reserve)), now)?;
         Ok(self.write_record(index, record, draft))

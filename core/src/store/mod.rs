@@ -47,6 +47,8 @@ const MIN_BLOCKS: usize = 16;
 pub(crate) struct Shape {
     pub(crate) tasks: u32,
     pub(crate) callers: u16,
+    /// How many of them, from the first, have a reserved share.
+    pub(crate) sharing: u16,
     pub(crate) agents: u16,
     /// Milliseconds after which a waiting task may be evicted.
     pub(crate) keep_parked: u64,

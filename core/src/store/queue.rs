@@ -13,9 +13,11 @@ pub(crate) enum Queue {
     Owing,
     /// It differs from what the host has saved.
     Unsaved,
+    /// Its task has ended for good.
+    Finished,
 }
 
-pub(super) const COUNT: usize = 3;
+pub(super) const COUNT: usize = 4;
 
 #[derive(Clone, Copy)]
 pub(super) struct Ring {

@@ -5,7 +5,7 @@
 
 use bytemuck::{Pod, Zeroable};
 
-use super::blocks::PAYLOAD;
+use super::blocks::{BLOCK, PAYLOAD};
 use super::{Index, Memory, Slot, Store};
 use crate::model::{CallerId, TaskState};
 
@@ -22,6 +22,8 @@ pub(crate) enum NoRoom {
     Now,
     /// The task would pass the size limit for one task.
     Ever,
+    /// Inside a task, the JSON would be nested too deeply to be read back.
+    TooDeep,
 }
 
 impl From<Full> for NoRoom {
@@ -124,21 +126,32 @@ impl<M: Memory> Store<M> {
     }
 
     fn share(&self) -> Usage {
-        let parts = 2 * u32::from(self.shape.callers);
+        let parts = 2 * u32::from(self.shape.sharing);
         Usage { blocks: self.blocks.count / parts, tasks: self.shape.tasks / parts }
     }
 
+    fn share_of(&self, caller: CallerId) -> Usage {
+        if caller.0 < self.shape.sharing { self.share() } else { Usage::NONE }
+    }
+
+    /// How many tasks there are, and the bytes that they take.
+    pub(crate) fn usage(&self) -> (u32, usize) {
+        (self.held.tasks, self.held.blocks as usize * BLOCK)
+    }
+
     pub(super) fn beyond_share(&self, caller: CallerId) -> Usage {
-        self.account(caller).unfinished.beyond(self.share())
+        self.account(caller).unfinished.beyond(self.share_of(caller))
     }
 
     fn beyond_shares_if(&self, caller: CallerId, unfinished: Usage) -> Usage {
-        self.beyond_shares.plus(unfinished.beyond(self.share())).beyond(self.beyond_share(caller))
+        self.beyond_shares
+            .plus(unfinished.beyond(self.share_of(caller)))
+            .beyond(self.beyond_share(caller))
     }
 
     /// Whether `caller` can have `more` and leave every other caller its share.
     pub(super) fn leaves_shares(&self, caller: CallerId, more: Usage) -> bool {
-        let (share, callers) = (self.share(), u32::from(self.shape.callers));
+        let (share, callers) = (self.share(), u32::from(self.shape.sharing));
         let common = self
             .capacity()
             .beyond(Usage { blocks: share.blocks * callers, tasks: share.tasks * callers });

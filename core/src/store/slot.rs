@@ -46,6 +46,8 @@ pub(crate) enum Mark {
     Direct = 2,
     /// It has a change that nobody may be told of until the host has saved it.
     Held = 4,
+    /// The host has saved it at least once, so its caller may know of it.
+    OnDisk = 8,
 }
 
 #[derive(Clone, Copy, Pod, Zeroable)]
@@ -58,6 +60,7 @@ pub(crate) struct Slot {
     born: u64,
     /// The sequence number of the last change of status.
     pub(crate) sequence: u64,
+    pub(crate) created: u64,
     /// When the task entered its stage, on the monotonic clock.
     pub(crate) since: u64,
     /// When a reader last had reason to be here.
@@ -118,7 +121,7 @@ impl Slot {
         self.marks &= !(mark as u8);
     }
 
-    fn mark(&mut self, mark: Mark) {
+    pub(crate) fn mark(&mut self, mark: Mark) {
         self.marks |= mark as u8;
     }
 
@@ -176,6 +179,7 @@ impl<M: Memory> Store<M> {
                 retry,
                 born: sequence,
                 sequence,
+                created: now,
                 since: now,
                 caller: scope.caller.0,
                 agent: scope.agent.0,

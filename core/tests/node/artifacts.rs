@@ -96,3 +96,14 @@ fn an_artifact_can_be_replaced_without_end_while_its_readers_keep_up() {
     assert!(readings.eq(0..2000));
     assert_eq!(bench.get(&id).unwrap()["artifacts"][0]["parts"], json!([{"data": 1999}]));
 }
+
+#[test]
+fn data_too_deep_to_read_back_fails_the_task() {
+    let bench = &mut Bench::roomy();
+    let (id, turn) = bench.start("go").unwrap();
+    let nested = |depth| {
+        chunk("a", json!([{"data": (0..depth).fold(json!(0), |inner, _| json!([inner]))}]), false)
+    };
+    assert!(bench.update(&turn, nested(112)).is_ok() && bench.update(&turn, nested(113)).is_err());
+    assert!(bench.get(&id).unwrap()["status"]["message"].to_string().contains("112 levels"));
+}

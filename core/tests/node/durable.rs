@@ -40,6 +40,7 @@ fn restart(bytes: usize, disk: &Disk) -> Bench {
         };
         bench.node.restore(saved, &task, &[], bench.now()).unwrap();
     }
+    bench.node.fail_active(bench.now());
     bench
 }
 
@@ -101,4 +102,46 @@ fn a_store_that_was_full_always_fits_again() {
             );
         }
     }
+}
+
+#[test]
+fn a_queued_task_that_was_saved_once_outlasts_a_failing_disk() {
+    let (bench, disk) = (&mut durable(1 << 16), &mut Disk::new());
+    let params =
+        json!({"message": bench.message("go"), "configuration": {"returnImmediately": true}});
+    let sent = bench.open("SendMessage", params).unwrap();
+    commit(bench, disk, true);
+    let id = bench.finish(sent)["result"]["task"]["id"].take();
+    if let Ok(held) =
+        bench.open("CreateTaskPushNotificationConfig", json!({"taskId": id, "url": "https://a"}))
+    {
+        bench.node.close(held);
+    }
+    commit(bench, disk, false);
+    commit(bench, disk, true);
+    assert_eq!(bench.state(id.as_str().unwrap()), "SUBMITTED");
+}
+
+#[test]
+fn interrupted_tasks_fail_and_pages_still_reach_every_task() {
+    let (bench, disk) = (&mut durable(1 << 16), &mut Disk::new());
+    for _ in 0..5 {
+        let params = json!({"message": bench.message("go")});
+        let reply = bench.open("SendMessage", params).unwrap();
+        bench.node.close(reply);
+    }
+    commit(bench, disk, true);
+    let turn = bench.turn();
+    bench.end(turn);
+    commit(bench, disk, true);
+
+    let bench = &mut restart(1 << 16, disk);
+    commit(bench, disk, true);
+    let (mut token, mut states) = (json!(null), Vec::new());
+    while token != "" {
+        let mut page = bench.call("ListTasks", json!({"pageSize": 1, "pageToken": token})).unwrap();
+        states.push(page["tasks"][0]["status"]["state"].take());
+        token = page["nextPageToken"].take();
+    }
+    assert_eq!(states, [["TASK_STATE_FAILED"; 4].as_slice(), &["TASK_STATE_COMPLETED"]].concat());
 }

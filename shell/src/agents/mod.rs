@@ -8,9 +8,10 @@ use std::sync::Arc;
 
 use a2a_mote_core::model::{Error, Message};
 
+pub(crate) use exec::run_hook;
+
 use crate::config::AgentKind;
 use crate::hub::{Runner, Turn};
-use crate::net::Connector;
 
 /// How a turn ended. The caller is shown an error's text, as the reason that the task failed.
 pub type Outcome = Result<(), Box<dyn std::error::Error + Send + Sync>>;
@@ -37,10 +38,10 @@ pub trait Agent: Send + Sync + 'static {
     }
 }
 
-pub(crate) fn build(kind: AgentKind, outbound: &Arc<Connector>) -> Arc<dyn Runner> {
+pub(crate) fn build(kind: AgentKind) -> Arc<dyn Runner> {
     match kind {
         AgentKind::Echo => Arc::new(echo::Echo),
         AgentKind::Exec(exec) => Arc::new(exec),
-        AgentKind::Remote(peer) => Arc::new(remote::Remote::new(peer, outbound)),
+        AgentKind::Remote(peer) => Arc::new(remote::Remote::new(peer)),
     }
 }

@@ -8,6 +8,7 @@ mod parts;
 mod progress;
 mod send;
 mod serve;
+mod status;
 mod target;
 mod task;
 
@@ -61,6 +62,8 @@ enum Command {
     Card(card::Args),
     /// Work with an agent's tasks
     Task(task::Args),
+    /// Show a running node's agents, tasks, refusals and memory
+    Status(status::Args),
     /// Give an MCP host tools to call agents, on stdio
     #[cfg(feature = "mcp")]
     Mcp(crate::bridge::mcp::Args),
@@ -103,6 +106,7 @@ impl Command {
         match self {
             Self::Send(args) => Some(&args.target),
             Self::Card(args) => Some(&args.target),
+            Self::Status(args) => Some(&args.target),
             Self::Task(args) => Some(&args.target),
             _ => None,
         }
@@ -111,19 +115,22 @@ impl Command {
 
 async fn run(cli: Cli, matches: &ArgMatches) -> Result<(), CallError> {
     let load = || {
-        let path =
-            cli.config.or_else(|| Some(PathBuf::from(DEFAULT_CONFIG)).filter(|path| path.exists()));
-        Config::load_with(path.as_deref(), cli.allow)
+        let path = cli
+            .config
+            .clone()
+            .or_else(|| Some(PathBuf::from(DEFAULT_CONFIG)).filter(|path| path.exists()));
+        Config::load_with(path.as_deref(), cli.allow.clone())
     };
     let timeout = cli.command.target().and_then(|target| target.timeout);
     let work = async {
         match cli.command {
-            Command::Serve(args) => Ok(serve::run(args, load()?).await?),
+            Command::Serve(args) => Ok(serve::run(args, &load).await?),
             Command::Send(args) => {
                 send::run(args, matches.subcommand().map_or(matches, |(_, own)| own), &load()?)
                     .await
             }
             Command::Card(args) => card::run(args, &load()?).await,
+            Command::Status(args) => status::run(args, &load()?).await,
             Command::Task(args) => task::run(args, &load()?).await,
             #[cfg(feature = "mcp")]
             Command::Mcp(args) => Ok(crate::bridge::mcp::run(args, load()?).await?),

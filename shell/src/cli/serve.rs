@@ -3,6 +3,7 @@
 use std::io::Write;
 
 use tokio::signal::unix::{SignalKind, signal};
+use tokio::sync::Notify;
 
 use crate::config::{Config, SetupError};
 use crate::server::Server;
@@ -26,7 +27,12 @@ pub(super) struct Args {
     allow_anonymous: bool,
 }
 
-pub(super) async fn run(args: Args, mut config: Config) -> Result<(), SetupError> {
+/// `load` reads the config: at start, and again at each SIGHUP.
+pub(super) async fn run(
+    args: Args,
+    load: &dyn Fn() -> Result<Config, SetupError>,
+) -> Result<(), SetupError> {
+    let mut config = load()?;
     if args.echo || args.exec.is_some() {
         config.add_root_agent(args.exec)?;
     }
@@ -37,20 +43,32 @@ pub(super) async fn run(args: Args, mut config: Config) -> Result<(), SetupError
         |kind| signal(kind).map_err(|error| SetupError(format!("cannot catch signals: {error}")));
     let (mut terminate, mut interrupt) =
         (catch(SignalKind::terminate())?, catch(SignalKind::interrupt())?);
-    // Left to its default, a hang-up would end mote and leave its children running.
-    let _hangup = catch(SignalKind::hangup())?;
-    let mut quit = catch(SignalKind::quit())?;
+    let (mut hangup, mut quit) = (catch(SignalKind::hangup())?, catch(SignalKind::quit())?);
     let server = Server::builder(config).bind().await?;
     // Nobody need be reading.
     let _ = writeln!(std::io::stdout(), "{server}");
-    server
-        .run_until(async {
-            tokio::select! {
-                _ = terminate.recv() => {}
-                _ = interrupt.recv() => {}
-                _ = quit.recv() => {}
+
+    let (live, stop) = (server.live.clone(), Notify::new());
+    // The first signal to stop starts the drain, and a second cuts it short.
+    let signals = async {
+        for _ in 0..2 {
+            loop {
+                tokio::select! {
+                    _ = terminate.recv() => break,
+                    _ = interrupt.recv() => break,
+                    _ = quit.recv() => return,
+                    _ = hangup.recv() => match load().and_then(|config| live.reload(config)) {
+                        Ok(()) => log::info!("reloaded the callers, peers and certificates"),
+                        Err(error) => log::error!("the config was not reloaded, and the old one stays: {error}"),
+                    },
+                }
             }
-        })
-        .await;
+            stop.notify_one();
+        }
+    };
+    tokio::select! {
+        () = server.run_until(stop.notified()) => {}
+        () = signals => {}
+    }
     Ok(())
 }

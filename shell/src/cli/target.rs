@@ -113,10 +113,15 @@ impl Target {
     }
 
     pub(super) fn caller(&self, config: &Config) -> Result<Caller, CallError> {
+        self.caller_or(Peer::default(), config)
+    }
+
+    /// `usual` stands in when no agent is named.
+    pub(super) fn caller_or(&self, usual: Peer, config: &Config) -> Result<Caller, CallError> {
         let peer =
             self.agent_card.as_deref().map(|reference| config.peer(reference)).transpose()?;
         let peer = self
-            .overlay(peer.unwrap_or_default())
+            .overlay(peer.unwrap_or(usual))
             .map_err(|message| CallError::new(Cause::Usage, message))?;
         Ok(Caller::new(peer, &config.outbound, Trust::Typed))
     }

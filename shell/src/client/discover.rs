@@ -209,6 +209,32 @@ impl Caller {
         Err(invalid.unwrap_or_else(|| CallError::new(cause, message)))
     }
 
+    /// Fetches one of the peer's own pages, with its credentials.
+    pub(crate) async fn page(
+        mut self,
+        path: &str,
+        allowance: &Allowance,
+    ) -> Result<crate::hub::Buffer, CallError> {
+        self.bind_credentials(None)?;
+        let Some(Reference::Url(base)) = &self.peer.reference else {
+            return Err(CallError::new(Cause::Usage, "name the node by its URL"));
+        };
+        let request = ("GET", hyper::HeaderMap::new(), Bytes::new());
+        let response = self.request(&base.extended(path), self.trust, request, PATIENCE).await?;
+        let cause = match response.status() {
+            200 => {
+                return read_body(response, &Allowance { limit: MAX_CARD, ..allowance.clone() })
+                    .await;
+            }
+            401 => Cause::CredentialsRejected,
+            _ => Cause::Http,
+        };
+        Err(CallError::new(
+            cause,
+            format_args!("{} answered HTTP {}", base.origin, response.status()),
+        ))
+    }
+
     /// Follows redirects, each to an address that is checked afresh.
     async fn fetch(&self, mut url: Url) -> Result<(Url, Response), CallError> {
         let mut versions = [Version::V1_0, Version::V0_3]

@@ -10,7 +10,7 @@ use serde::Deserialize;
 
 use super::profile::{ExtendedTable, ExtensionTable, Profile, ProviderTable, SkillTable};
 use super::units::Span;
-use super::{Config, Peer, check_name};
+use super::{Config, check_name};
 
 /// Children take memory that the ceiling does not cover, so few run at once unless asked.
 const EXEC_CONCURRENCY: u32 = 4;
@@ -34,7 +34,7 @@ pub(crate) struct AgentConfig {
 pub(crate) enum AgentKind {
     Echo,
     Exec(Exec),
-    Remote(Box<Peer>),
+    Remote(String),
 }
 
 pub(crate) struct Exec {
@@ -74,6 +74,7 @@ pub(super) struct Table {
     dedupe: Option<bool>,
     publish: Option<bool>,
     push: Option<bool>,
+    on_finish: Option<String>,
     tenant: Option<String>,
 
     description: Option<String>,
@@ -100,9 +101,18 @@ impl Table {
         config: &Config,
     ) -> Result<AgentConfig, String> {
         check_name(name)?;
+        let on_finish = self
+            .on_finish
+            .take()
+            .map(|command| self.exec(&format!("{name} on_finish"), command, folder, config))
+            .transpose();
         let checked = self.kind(name, folder, config).and_then(|kind| {
             let limits = self.limits(&kind)?;
-            Ok(AgentConfig { profile: self.profile(name, &kind)?, limits, kind })
+            Ok(AgentConfig {
+                profile: Profile { on_finish: on_finish?, ..self.profile(name, &kind)? },
+                limits,
+                kind,
+            })
         });
         checked.map_err(|message| format!("agent `{name}`: {message}"))
     }
@@ -126,15 +136,15 @@ impl Table {
             }
             (None, true, None) => Ok(AgentKind::Echo),
             (None, false, Some(peer)) => {
-                let peer = config.peers.get(peer).ok_or("`remote` must name one of the [peers]")?;
-                Ok(AgentKind::Remote(Box::new(peer.clone())))
+                config.peers.get(peer).ok_or("`remote` must name one of the [peers]")?;
+                Ok(AgentKind::Remote(peer.clone()))
             }
             _ => Err("set exactly one of `exec`, `echo` and `remote`"),
         }
     }
 
     fn exec(
-        &mut self,
+        &self,
         name: &str,
         command: String,
         folder: &Path,
@@ -156,7 +166,7 @@ impl Table {
             folder: folder.to_owned(),
             io,
             output: self.output.clone(),
-            env: std::mem::take(&mut self.env),
+            env: self.env.clone(),
             hidden_env: secrets.filter(|variable| !self.pass_env.contains(variable)).collect(),
         })
     }
@@ -196,6 +206,7 @@ impl Table {
                 .unwrap_or(usual.output_modes),
             push: self.push.unwrap_or(usual.push),
             tenant: self.tenant,
+            on_finish: None,
             skills: self.skills,
             extensions: self.extensions,
             extended: self.extended,

@@ -11,7 +11,9 @@ use crate::net::tls::read_certificates;
 /// Each caller has rows in the store and a share of it, so their number is bounded.
 const MAX_CALLERS: usize = 255;
 
+#[derive(Clone, Default)]
 pub(crate) struct Caller {
+    /// Empty for the place that anonymous callers share.
     pub(crate) name: String,
     pub(crate) token: Option<Secret>,
     pub(crate) api_key: Option<Secret>,
@@ -19,6 +21,8 @@ pub(crate) struct Caller {
     /// None allows every agent.
     pub(crate) agents: Option<Vec<String>>,
     pub(crate) rate: Option<Rate>,
+    /// Whether its status page shows every caller's tasks.
+    pub(crate) operator: bool,
 }
 
 #[derive(Deserialize)]
@@ -33,6 +37,8 @@ pub(super) struct Table {
     cert: Option<PathBuf>,
     agents: Option<Vec<String>>,
     rate: Option<Rate>,
+    #[serde(default)]
+    operator: bool,
 }
 
 impl Table {
@@ -62,6 +68,7 @@ impl Table {
             cert: chain.and_then(|chain| chain.into_iter().next()),
             agents: self.agents,
             rate: self.rate,
+            operator: self.operator,
         };
         if caller.token.is_none() && caller.api_key.is_none() && caller.cert.is_none() {
             return Err("a caller needs a `token` (or `token_env` or `token_file`), an `api_key` or a `cert`".to_owned());

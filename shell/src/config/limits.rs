@@ -19,6 +19,8 @@ pub(crate) struct Limits {
     pub(crate) connections: usize,
     pub(crate) keep_finished: Span,
     pub(crate) keep_parked: Span,
+    /// How long running tasks have to finish when the node stops.
+    pub(crate) drain: Span,
     /// For each caller that has none of its own.
     pub(crate) rate: Option<Rate>,
 }
@@ -34,6 +36,7 @@ impl Default for Limits {
             keep_finished: Span(Duration::from_hours(24)),
             keep_parked: Span(Duration::from_hours(1)),
             rate: None,
+            drain: Span(Duration::from_secs(5)),
         }
     }
 }

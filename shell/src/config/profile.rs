@@ -4,11 +4,14 @@ use a2a_mote_core::json::{Text, Value};
 use a2a_mote_core::model::{Card, Extension, Provider, Skill};
 use serde::Deserialize;
 
+use super::Exec;
+
 pub(crate) struct Profile {
     pub(crate) name: String,
     /// Whether the agent has routes.
     pub(crate) publish: bool,
     pub(crate) push: bool,
+    pub(crate) on_finish: Option<Exec>,
     pub(crate) tenant: Option<String>,
     pub(crate) description: String,
     pub(super) version: String,
@@ -192,6 +195,7 @@ impl From<&Card<'_>> for Profile {
             publish: true,
             push: cfg!(feature = "push"),
             tenant: None,
+            on_finish: None,
             description: card.description.to_owned(),
             version: card.version.to_owned(),
             input_modes: owned(card.input_modes),

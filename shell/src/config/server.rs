@@ -13,6 +13,7 @@ use super::{SetupError, Source};
 use crate::net::tls::read_identity;
 use crate::signing::Signer;
 
+#[derive(Clone)]
 pub(crate) struct ServerConfig {
     pub(crate) listen: String,
     pub(crate) public_url: Option<Uri>,
@@ -21,7 +22,7 @@ pub(crate) struct ServerConfig {
     pub(crate) versions: Versions,
     pub(crate) allow_anonymous: bool,
     pub(crate) tls: Option<Arc<SingleCertAndKey>>,
-    pub(crate) signer: Option<Signer>,
+    pub(crate) signer: Option<Arc<Signer>>,
 }
 
 impl Default for ServerConfig {
@@ -93,7 +94,7 @@ impl Table {
         };
         Ok(ServerConfig {
             tls: self.tls.as_ref().map(tls).transpose()?,
-            signer: self.signing.as_ref().map(signer).transpose()?,
+            signer: self.signing.as_ref().map(signer).transpose()?.map(Arc::new),
             public_url: self.public_url.as_ref().map(public_url).transpose()?,
             versions: self.versions(source)?,
             listen: self.listen.unwrap_or(ServerConfig::default().listen),

@@ -10,6 +10,8 @@ use super::lock;
 
 pub(crate) struct Budget {
     share: usize,
+    /// How many callers, from the first, have one.
+    sharing: usize,
     common: usize,
     books: Mutex<Books>,
     released: Notify,
@@ -33,7 +35,13 @@ impl Budget {
     pub(crate) fn new(total: usize, callers: usize) -> Arc<Self> {
         let share = total / 2 / callers;
         let books = Mutex::new(Books { held: vec![0; callers], beyond_shares: 0, waiting: 0 });
-        Arc::new(Self { share, common: total - share * callers, books, released: Notify::new() })
+        Arc::new(Self {
+            share,
+            sharing: callers,
+            common: total - share * callers,
+            books,
+            released: Notify::new(),
+        })
     }
 
     /// The most that one caller can hold.
@@ -54,9 +62,12 @@ impl Permit {
 
     /// Changes what is held to `amount`, if there is room now.
     pub(crate) fn try_resize(&mut self, amount: usize) -> bool {
-        let Budget { share, common, books, released } = &*self.budget;
+        let Budget { share, sharing, common, books, released } = &*self.budget;
         let books = &mut *lock(books);
-        let held = &mut books.held[usize::from(self.caller.0)];
+        let caller = usize::from(self.caller.0);
+        let share = if caller < *sharing { share } else { &0 };
+        books.held.resize(books.held.len().max(caller + 1), 0);
+        let held = &mut books.held[caller];
         let wanted = *held - self.amount + amount;
         let beyond_shares =
             books.beyond_shares - held.saturating_sub(*share) + wanted.saturating_sub(*share);

@@ -5,6 +5,8 @@
 mod budget;
 mod buffer;
 mod clock;
+mod journal;
+mod outbound;
 mod reader;
 mod runner;
 mod turn;
@@ -22,6 +24,9 @@ use a2a_mote_core::node::{Delivery, Node, Now};
 pub(crate) use budget::{Budget, Permit};
 pub(crate) use buffer::{Allowance, Buffer};
 use clock::Clock;
+pub(crate) use journal::ENDINGS;
+use journal::Journal;
+pub(crate) use outbound::Outbound;
 pub(crate) use reader::{Reader, WINDOW};
 pub(crate) use runner::Runner;
 use tokio::sync::Notify;
@@ -29,6 +34,7 @@ pub use turn::{Input, Turn};
 use waiters::Waiters;
 
 use crate::config::Limits;
+use crate::state::Names;
 
 /// The timer looks again this often at most, to find tasks that finished while it slept.
 const LONGEST_SLEEP: Duration = Duration::from_secs(60);
@@ -45,6 +51,9 @@ pub(crate) struct Hub {
     pub(crate) max_body: usize,
     /// Tells the timer that there may be an earlier deadline.
     deadlines: Notify,
+    outbound: Mutex<Arc<Outbound>>,
+    /// What the database knows callers and agents by.
+    pub(crate) names: Mutex<Names>,
     /// Tells the serving thread that turns which were held back may start.
     saved: Notify,
 }
@@ -52,6 +61,7 @@ pub(crate) struct Hub {
 pub(crate) struct Locked {
     pub(crate) node: Node<Box<[u8]>>,
     pub(crate) now: Now,
+    pub(crate) journal: Journal,
     clock: Clock,
     waiters: Waiters,
     /// Who waits for a notification to post, and until what uptime.
@@ -67,13 +77,16 @@ impl Hub {
         node: Node<Box<[u8]>>,
         agents: Vec<Arc<dyn Runner>>,
         limits: &Limits,
-        callers: usize,
+        names: Names,
+        outbound: Outbound,
     ) -> Arc<Self> {
+        let callers = names.callers.len();
         let mut clock = Clock::new();
         let locked = Locked {
             node,
             now: clock.now(),
             clock,
+            journal: Journal::default(),
             waiters: Waiters::default(),
             poster: None,
             saver: None,
@@ -86,6 +99,8 @@ impl Hub {
             requests: Budget::new(limits.connections, callers),
             max_body: limits.request.0,
             deadlines: Notify::new(),
+            outbound: Mutex::new(Arc::new(outbound)),
+            names: Mutex::new(names),
             saved: Notify::new(),
         })
     }
@@ -180,6 +195,9 @@ impl Hub {
 impl Locked {
     fn change<R>(&mut self, work: impl FnOnce(&mut Self) -> R) -> R {
         let result = work(self);
+        while let Some(task) = self.node.poll_finished(self.now) {
+            self.journal.note(task, &mut self.node, self.now);
+        }
         while let Some(topic) = self.node.poll_changed() {
             self.waiters.wake(topic);
         }

@@ -12,7 +12,8 @@ const SAMPLE_0_3: &str = r#"{"jsonrpc":"2.0","id":1,"method":"message/send","par
 
 impl fmt::Display for Server {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let directory = &self.shared.directory;
+        let shared = self.live.get();
+        let directory = &shared.directory;
         let host = format!("localhost:{}", directory.address.port());
         let others = directory.published().filter(|&agent| Some(agent) != directory.root());
         let urls: Vec<_> = directory

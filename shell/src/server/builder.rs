@@ -2,14 +2,15 @@
 
 use std::sync::Arc;
 
-use a2a_mote_core::model::Card;
+use a2a_mote_core::model::{AgentId, Card};
 use a2a_mote_core::node::{self, AgentLimits, Node};
 use tokio::net::TcpListener;
 
-use super::{Cards, Ceiling, Connections, Directory, Server, Shared, Throttle, banner, tls};
+use super::live::{Lasting, SPARE_CALLERS};
+use super::{Ceiling, Connections, Directory, Live, Server, Shared, banner};
 use crate::agents::{self, Agent};
-use crate::config::{AgentKind, Config, Limits, Profile, SetupError};
-use crate::hub::{Hub, Runner};
+use crate::config::{AgentConfig, AgentKind, Config, Limits, Profile, SetupError};
+use crate::hub::{Hub, Outbound, Runner};
 use crate::state::State;
 
 /// How many turns of an embedded agent run at once, unless it says otherwise.
@@ -24,12 +25,16 @@ pub struct Builder {
     runners: Vec<Arc<dyn Runner>>,
     /// How many connections the agents may have open at once.
     outgoing: usize,
+    remote_peers: Vec<String>,
 }
 
 impl Builder {
     pub(super) fn new(mut config: Config) -> Self {
         let configured = std::mem::take(&mut config.agents);
-        let outbound = Arc::clone(&config.outbound);
+        let peer = |agent: &AgentConfig| {
+            if let AgentKind::Remote(peer) = &agent.kind { Some(peer.clone()) } else { None }
+        };
+        let remote_peers = configured.iter().filter_map(peer).collect();
         let calls_out =
             configured.iter().filter(|agent| matches!(agent.kind, AgentKind::Remote(_)));
         let outgoing = calls_out.map(|agent| agent.limits.concurrency as usize).sum();
@@ -38,10 +43,11 @@ impl Builder {
             profiles: Vec::new(),
             limits: Vec::new(),
             runners: Vec::new(),
+            remote_peers,
             outgoing,
         };
         configured.into_iter().fold(empty, |builder, agent| {
-            builder.add(agent.profile, agent.limits, agents::build(agent.kind, &outbound))
+            builder.add(agent.profile, agent.limits, agents::build(agent.kind))
         })
     }
 
@@ -75,7 +81,7 @@ impl Builder {
 
     /// Checks the whole set-up, takes the store's memory and binds the listener.
     pub async fn bind(self) -> Result<Server, SetupError> {
-        let Config { server, limits, callers, outbound, .. } = self.config;
+        let Config { server, limits, callers, peers, outbound, .. } = self.config;
         let cannot_listen = |error| {
             SetupError(format!(
                 "cannot listen on {:?}: {error}; choose another HOST:PORT",
@@ -91,31 +97,33 @@ impl Builder {
             .map_err(cannot_listen)?;
 
         let directory = Directory::new(server, address, limits.request.0, callers, self.profiles)?;
-        let callers = directory.caller_count();
-        let node = new_node(&limits, callers, &self.limits, directory.server.state_dir.is_some())?;
-        let hub = Hub::new(node, self.runners, &limits, callers);
+        let (names, durable) = (directory.names(), directory.server.state_dir.is_some());
+        let node = new_node(&limits, names.callers.len(), &self.limits, durable)?;
+        let outbound = Outbound { peers, connector: outbound, needed: self.remote_peers };
+        let hub = Hub::new(node, self.runners, &limits, names, outbound);
+        let agents = (0..self.limits.len() as u16).map(AgentId);
+        hub.with(|locked| {
+            locked.journal.hooked =
+                agents.filter(|&agent| directory.profile(agent).on_finish.is_some()).collect()
+        });
         let state = directory
             .server
             .state_dir
             .as_deref()
-            .map(|folder| State::open(folder, &hub, directory.names()))
+            .map(|folder| State::open(folder, &hub))
             .transpose()?;
-        let enabled = directory.enabled(None);
-        let identity = directory.server.tls.clone().filter(|_| cfg!(feature = "tls"));
-        let tls = identity.map(|identity| tls::acceptor(identity, enabled.mutual_tls)).transpose();
-        let rates = directory.callers.iter().map(|caller| caller.rate).chain([None]);
-        let ceiling = Ceiling::new(&limits, &self.limits, &enabled, self.outgoing, state.is_some());
+        let ceiling =
+            Ceiling::new(&limits, &self.limits, &directory.enabled(None), self.outgoing, durable);
         banner::warn(&directory);
-        let shared = Shared {
+        let lasting = Lasting {
             hub,
-            throttle: Throttle::new(rates.map(|rate| rate.or(limits.rate))),
-            tls: tls.map_err(|error| SetupError(format!("server.tls: {error}")))?,
             connections: Connections::new(limits.connections),
-            cards: Cards::new(),
-            directory,
-            outbound,
+            refusals: Default::default(),
+            draining: false.into(),
+            ceiling: ceiling.total().0,
         };
-        Ok(Server { listener, shared: Arc::new(shared), limits, ceiling, _state: state })
+        let live = Live::new(Shared::new(directory, limits.rate, Arc::new(lasting))?);
+        Ok(Server { listener, live, limits, ceiling, _state: state })
     }
 }
 
@@ -130,6 +138,7 @@ fn new_node(
         .map_err(|error| SetupError(format!("the system gave no randomness: {error}")))?;
     let mut node_limits = node::Limits::new(limits.tasks);
     node_limits.callers = callers.try_into().unwrap_or(u16::MAX);
+    node_limits.spare_callers = SPARE_CALLERS;
     node_limits.durable = durable;
     node_limits.keep_finished = limits.keep_finished.0;
     node_limits.keep_parked = limits.keep_parked.0;

@@ -17,7 +17,7 @@ use tokio::net::TcpStream;
 
 use super::connections::Entry;
 use super::service::{self, Peer};
-use super::{Shared, tls};
+use super::{Live, tls};
 
 /// The cap on each of hyper's two buffers, and so on a request's head.
 pub(super) const HYPER_BUFFER: usize = 16 * 1024;
@@ -26,8 +26,8 @@ pub(super) const HYPER_BUFFER: usize = 16 * 1024;
 /// the connection, and the client might never see why it was refused.
 const LINGER: Duration = Duration::from_secs(10);
 
-pub(super) fn spawn(shared: &Arc<Shared>, socket: TcpStream, address: IpAddr) {
-    let place = Place { shared: Arc::clone(shared), entry: shared.connections.add() };
+pub(super) fn spawn(live: &Live, socket: TcpStream, address: IpAddr) {
+    let place = Place { live: live.clone(), entry: live.get().connections.add() };
     let entry = Arc::clone(&place.entry);
     let task = tokio::spawn(async move { place.open(socket, address).await });
     entry.task.get_or_init(|| task.abort_handle());
@@ -35,7 +35,7 @@ pub(super) fn spawn(shared: &Arc<Shared>, socket: TcpStream, address: IpAddr) {
 
 /// A connection's place in the table, given up on drop.
 struct Place {
-    shared: Arc<Shared>,
+    live: Live,
     entry: Arc<Entry>,
 }
 
@@ -45,16 +45,16 @@ impl Place {
         self.entry.waker.get_or_init(|| waker);
         // Without it an event could wait for the acknowledgement of the one before.
         let _ = socket.set_nodelay(true);
-        let mut peer = Peer { entry: &self.entry, address, certified: None };
-        let Some(acceptor) = self.shared.tls.as_ref().filter(|_| cfg!(feature = "tls")) else {
+        let mut peer = Peer { entry: &self.entry, address, certificate: None };
+        let Some(acceptor) = self.live.get().tls.clone().filter(|_| cfg!(feature = "tls")) else {
             return self.serve(socket, &peer).await;
         };
         // Boxed, so that a plain connection does not carry the room for it.
         Box::pin(async {
-            match tls::accept(acceptor, socket).await {
+            match tls::accept(&acceptor, socket).await {
                 Ok(stream) => {
                     let shown = stream.get_ref().1.peer_certificates().and_then(<[_]>::first);
-                    peer.certified = shown.and_then(|shown| self.shared.directory.certified(shown));
+                    peer.certificate = shown.map(|shown| shown.clone().into_owned());
                     self.serve(stream, &peer).await;
                 }
                 Err(error) => log::debug!("a TLS handshake failed: {error}"),
@@ -65,7 +65,7 @@ impl Place {
 
     async fn serve(&self, mut stream: impl AsyncRead + AsyncWrite + Unpin, peer: &Peer<'_>) {
         let service = service_fn(async |request| {
-            Ok::<_, Infallible>(service::answer(&self.shared, peer, request).await)
+            Ok::<_, Infallible>(service::answer(&self.live.get(), peer, request).await)
         });
         let io = TokioIo::new(Watched { stream: &mut stream, entry: &self.entry });
         if let Err(error) = http1::Builder::new()
@@ -87,7 +87,7 @@ impl Place {
 
 impl Drop for Place {
     fn drop(&mut self) {
-        self.shared.connections.remove(&self.entry);
+        self.live.get().connections.remove(&self.entry);
     }
 }
 

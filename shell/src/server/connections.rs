@@ -140,6 +140,10 @@ impl Connections {
         }
     }
 
+    pub(super) fn are_all_idle(&self) -> bool {
+        lock(&self.open).iter().all(|entry| entry.idle.began.load(Relaxed) != 0)
+    }
+
     pub(super) fn close_all(&self) {
         self.close_if(|_| true);
     }

@@ -1,25 +1,33 @@
 //! Who may call whom, and where each agent is.
 
 use std::net::SocketAddr;
+use std::sync::Arc;
 
 use a2a_mote_core::model::{AgentId, CallerId};
 use a2a_mote_core::wire::{Credentials, Site, Versions};
 use rustls::pki_types::CertificateDer;
 
+use rustls::sign::SingleCertAndKey;
+
 use super::compatibility::Enabled;
+use super::live::SPARE_CALLERS;
 use crate::config::{Caller, Profile, Secret, ServerConfig, SetupError, check_name};
 use crate::net::is_loopback_host;
 use crate::state::Names;
 
 const MAX_AGENTS: usize = 255;
 
+#[derive(Clone)]
 pub(super) struct Directory {
     pub(super) address: SocketAddr,
     /// The address as a `Host` header has it.
     pub(super) authority: String,
     pub(super) server: ServerConfig,
+    /// By their numbers. One that a reload removed stays, without credentials, for its tasks.
     pub(super) callers: Vec<Caller>,
-    agents: Vec<Profile>,
+    /// How many numbers the node has for callers.
+    most_callers: usize,
+    agents: Arc<[Profile]>,
     root: Option<AgentId>,
     max_body: usize,
 }
@@ -29,21 +37,65 @@ impl Directory {
         server: ServerConfig,
         address: SocketAddr,
         max_body: usize,
-        callers: Vec<Caller>,
+        mut callers: Vec<Caller>,
         agents: Vec<Profile>,
     ) -> Result<Self, SetupError> {
+        if callers.is_empty() || server.allow_anonymous {
+            callers.push(Caller::default());
+        }
         let mut directory = Self {
             address,
             authority: address.to_string(),
             server,
+            most_callers: callers.len() + usize::from(SPARE_CALLERS),
             callers,
-            agents,
+            agents: agents.into(),
             root: None,
             max_body,
         };
         directory.root = directory.find_root().map_err(SetupError)?;
         directory.check_agents().and_then(|()| directory.check_exposure()).map_err(SetupError)?;
         Ok(directory)
+    }
+
+    /// The same node with other callers, each of whom keeps its number, and another certificate.
+    pub(super) fn reloaded(
+        &self,
+        callers: Vec<Caller>,
+        tls: Option<Arc<SingleCertAndKey>>,
+    ) -> Result<Self, String> {
+        if callers.is_empty() == self.has_callers() || tls.is_some() != self.server.tls.is_some() {
+            return Err("turning callers or TLS on or off needs a restart".to_owned());
+        }
+        let mut new = self.clone();
+        new.server.tls = tls;
+        new.callers = self
+            .callers
+            .iter()
+            .map(|old| Caller { name: old.name.clone(), ..Caller::default() })
+            .collect();
+        for caller in callers {
+            match new.callers.iter_mut().find(|known| known.name == caller.name) {
+                Some(known) => *known = caller,
+                None => new.callers.push(caller),
+            }
+        }
+        if new.callers.len() > self.most_callers {
+            return Err(format!("adding more than {SPARE_CALLERS} callers needs a restart"));
+        }
+        new.check_agents().map(|()| new)
+    }
+
+    fn has_callers(&self) -> bool {
+        self.callers.iter().any(|caller| !caller.name.is_empty())
+    }
+
+    fn anonymous(&self) -> Option<usize> {
+        self.callers.iter().position(|caller| caller.name.is_empty())
+    }
+
+    pub(super) fn caller_name(&self, id: CallerId) -> &str {
+        self.caller(id).map_or("(anonymous)", |caller| &caller.name)
     }
 
     fn find_root(&self) -> Result<Option<AgentId>, String> {
@@ -64,13 +116,13 @@ impl Directory {
             return Err(format!("there are more than the limit of {MAX_AGENTS} agents"));
         }
         let count = |name: &str| self.agents.iter().filter(|agent| agent.name == name).count();
-        for Profile { name, .. } in &self.agents {
+        for Profile { name, .. } in self.agents.iter() {
             check_name(name)?;
             if count(name) > 1 {
                 return Err(format!("two agents are called `{name}`; rename one"));
             }
         }
-        if self.callers.is_empty() && self.agents.iter().any(|agent| agent.extended.is_some()) {
+        if !self.has_callers() && self.agents.iter().any(|agent| agent.extended.is_some()) {
             return Err(
                 "an extended card is for callers with credentials; add [callers.NAME]".into()
             );
@@ -109,22 +161,17 @@ impl Directory {
 
     /// With no callers and no leave for anonymous ones, only this machine's own programs may call.
     pub(super) fn is_local_only(&self) -> bool {
-        self.callers.is_empty() && !self.server.allow_anonymous
+        !self.has_callers() && !self.server.allow_anonymous
     }
 
     pub(super) fn takes_anonymous(&self) -> bool {
-        self.callers.is_empty() || self.server.allow_anonymous
-    }
-
-    /// Anonymous callers are numbered after the named ones.
-    pub(super) fn caller_count(&self) -> usize {
-        self.callers.len() + usize::from(self.takes_anonymous())
+        self.anonymous().is_some()
     }
 
     pub(super) fn published(&self) -> impl Iterator<Item = AgentId> {
         (0..=u16::MAX)
             .map(AgentId)
-            .zip(&self.agents)
+            .zip(self.agents.iter())
             .filter(|(_, agent)| agent.publish)
             .map(|(id, _)| id)
     }
@@ -134,21 +181,15 @@ impl Directory {
     }
 
     pub(super) fn names(&self) -> Names {
-        let anonymous = self.takes_anonymous().then(String::new);
         Names {
-            callers: self
-                .callers
-                .iter()
-                .map(|caller| caller.name.clone())
-                .chain(anonymous)
-                .collect(),
+            callers: self.callers.iter().map(|caller| caller.name.clone()).collect(),
             agents: self.agents.iter().map(|agent| agent.name.clone()).collect(),
         }
     }
 
     /// None for the anonymous caller.
     pub(super) fn caller(&self, id: CallerId) -> Option<&Caller> {
-        self.callers.get(usize::from(id.0))
+        self.callers.get(usize::from(id.0)).filter(|caller| !caller.name.is_empty())
     }
 
     pub(super) fn certified(&self, shown: &CertificateDer<'_>) -> Option<CallerId> {
@@ -234,11 +275,11 @@ impl Site for Visitor<'_> {
             callers.iter().map(move |caller| secret(caller).as_ref().map_or("", Secret::expose))
         };
         let number = match (credentials.bearer, credentials.api_key) {
-            _ if callers.is_empty() => 0,
+            _ if !self.directory.has_callers() => 0,
             (Some(token), _) => token.position(secrets(|caller| &caller.token))?,
             (None, Some(key)) => key.position(secrets(|caller| &caller.api_key))?,
             (None, None) if self.certified.is_some() => return self.certified,
-            (None, None) => self.directory.takes_anonymous().then_some(callers.len())?,
+            (None, None) => self.directory.anonymous()?,
         };
         number.try_into().ok().map(CallerId)
     }

@@ -1,5 +1,6 @@
 //! The HTTP server.
 
+mod aftermath;
 mod banner;
 mod body;
 mod builder;
@@ -9,6 +10,7 @@ mod compatibility;
 mod connection;
 mod connections;
 mod directory;
+mod live;
 mod local_only;
 mod openapi;
 mod push;
@@ -16,9 +18,10 @@ mod response;
 mod service;
 mod throttle;
 mod tls;
+mod watch;
 
 use std::net::SocketAddr;
-use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 pub use builder::Builder;
@@ -26,82 +29,100 @@ use cards::Cards;
 use ceiling::Ceiling;
 use connections::Connections;
 use directory::Directory;
+use live::{Live, Shared};
 use throttle::Throttle;
 use tokio::net::TcpListener;
-use tokio_rustls::TlsAcceptor;
+use tokio::time::{sleep, timeout};
 
-use crate::config::{Config, Limits};
-use crate::hub::Hub;
-use crate::net::Connector;
+use crate::config::Limits;
 use crate::state::State;
 
 /// The pause after a failed accept, which usually means that descriptors have run out.
 const ACCEPT_BACKOFF: Duration = Duration::from_millis(100);
+
+/// After the drain, how long agents have to clean up, and then replies to go out.
+const CLEAN_UP: Duration = Duration::from_secs(6);
+const FLUSH: Duration = Duration::from_secs(1);
+const DRAIN_POLL: Duration = Duration::from_millis(20);
 
 /// A node that is bound to its address and ready to serve.
 ///
 /// Its `Display` is the start-up banner: the cards' URLs, the memory ceiling and a request to try.
 pub struct Server {
     listener: TcpListener,
-    shared: Arc<Shared>,
+    pub(crate) live: Live,
     limits: Limits,
     ceiling: Ceiling,
     /// Dropped with the server, which saves what is left.
     _state: Option<State>,
 }
 
-/// What every connection works with.
-struct Shared {
-    hub: Arc<Hub>,
-    directory: Directory,
-    connections: Connections,
-    cards: Cards,
-    throttle: Throttle,
-    tls: Option<TlsAcceptor>,
-    outbound: Arc<Connector>,
-}
-
 impl Server {
     /// Starts with the agents and settings of `config`.
-    pub fn builder(config: Config) -> Builder {
+    pub fn builder(config: crate::Config) -> Builder {
         Builder::new(config)
     }
 
     /// The address that it listens on.
     pub fn local_addr(&self) -> SocketAddr {
-        self.shared.directory.address
+        self.live.get().directory.address
     }
 
-    /// Serves until `stop` is ready, then closes every connection.
+    /// Serves until `stop` is ready. Then it refuses new messages, gives running tasks the time in
+    /// `limits.drain` to finish, fails those that have not, and closes every connection.
     pub async fn run_until(self, stop: impl Future) {
+        let shared = self.live.get();
+        let sharing = shared.directory.callers.len();
         tokio::select! {
-            _ = stop => {}
+            () = async {
+                stop.await;
+                self.drain(&shared).await;
+            } => {}
             () = self.accept() => {}
-            () = self.shared.hub.start_saved_turns() => {}
-            () = self.push(), if cfg!(feature = "push") => {}
-            () = self.shared.connections.sweep() => {}
-            () = self.shared.hub.keep_time(self.limits.keep_finished.0) => {}
+            () = shared.hub.start_saved_turns() => {}
+            () = push::run(&shared.hub, sharing), if cfg!(feature = "push") => {}
+            () = shared.connections.sweep() => {}
+            () = shared.hub.keep_time(self.limits.keep_finished.0) => {}
+            () = aftermath::keep_log(&self.live) => {}
+            () = aftermath::run_hooks(&self.live) => {}
         }
-        self.shared.connections.close_all();
+        aftermath::write_log(&self.live);
+        shared.connections.close_all();
     }
 
-    async fn push(&self) {
-        let Shared { hub, outbound, directory, .. } = &*self.shared;
-        if cfg!(feature = "push") {
-            push::run(hub, outbound, directory.caller_count()).await;
-        }
+    async fn drain(&self, shared: &Shared) {
+        let wait = async |limit, done: &(dyn Fn() -> bool + Sync)| {
+            let poll = async {
+                while !done() {
+                    sleep(DRAIN_POLL).await;
+                }
+            };
+            let _ = timeout(limit, poll).await;
+        };
+        let hub = &shared.hub;
+        shared.draining.store(true, Relaxed);
+        wait(self.limits.drain.0, &|| {
+            hub.with(|locked| locked.node.active(locked.now).next().is_none())
+        })
+        .await;
+        hub.with(|locked| locked.node.fail_active(locked.now));
+        wait(CLEAN_UP, &|| {
+            hub.with(|locked| locked.node.health().turns == 0 && locked.journal.hooks_pending == 0)
+        })
+        .await;
+        wait(FLUSH, &|| shared.connections.are_all_idle()).await;
     }
 
     async fn accept(&self) {
         loop {
             match self.listener.accept().await {
                 Ok((socket, peer)) => {
-                    self.shared.connections.make_way().await;
-                    connection::spawn(&self.shared, socket, peer.ip());
+                    self.live.get().connections.make_way().await;
+                    connection::spawn(&self.live, socket, peer.ip());
                 }
                 Err(error) => {
                     log::warn!("cannot accept a connection: {error}");
-                    tokio::time::sleep(ACCEPT_BACKOFF).await;
+                    sleep(ACCEPT_BACKOFF).await;
                 }
             }
         }

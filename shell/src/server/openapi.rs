@@ -77,10 +77,17 @@ fn paths(directory: &Directory, enabled: &Enabled, node: &str) -> String {
             r#""get":{{"summary":"{summary}","security":[],"responses":{{"200":{{"description":"{summary}"}}}}}}"#
         )
     };
+    let guarded = |summary| open(summary).replace(r#""security":[],"#, "");
     let mut paths = vec![
         format!(r#""/openapi.json":{{"servers":[{node}],{}}}"#, open("This document")),
         format!(r#""/agents":{{"servers":[{node}],{}}}"#, open("Every published agent's card")),
         format!(r#""/.well-known/agent-card.json":{{{}}}"#, open("The agent's card")),
+        format!(r#""/healthz":{{"servers":[{node}],{}}}"#, open("Whether the node can take work")),
+        format!(r#""/metrics":{{"servers":[{node}],{}}}"#, guarded("Prometheus metrics")),
+        format!(
+            r#""/status":{{"servers":[{node}],{}}}"#,
+            guarded("Agents, tasks, refusals and memory")
+        ),
         item("/a2a", &[("post", "JSON-RPC")], &served),
     ];
     for (version, prefix, card) in

@@ -40,17 +40,15 @@ pub(super) fn check(webhook: &Webhook<'_>, connector: &Connector) -> Result<(), 
 
 struct Poster<'a> {
     hub: &'a Arc<Hub>,
-    connector: &'a Arc<Connector>,
     budget: Arc<Budget>,
     posts: JoinSet<()>,
     in_flight: Vec<(Id, Origin, Instant)>,
 }
 
 /// Posts whatever is due, for as long as it is polled.
-pub(super) async fn run(hub: &Arc<Hub>, connector: &Arc<Connector>, callers: usize) {
+pub(super) async fn run(hub: &Arc<Hub>, callers: usize) {
     let mut poster = Poster {
         hub,
-        connector,
         budget: Budget::new(MAX_POSTS, callers),
         posts: JoinSet::new(),
         in_flight: Vec::new(),
@@ -90,7 +88,7 @@ impl Poster<'_> {
         }
 
         let (hub, connector, origin) =
-            (Arc::clone(self.hub), Arc::clone(self.connector), url.origin.clone());
+            (Arc::clone(self.hub), Arc::clone(&self.hub.outbound().connector), url.origin.clone());
         let headers = headers(&webhook, media_type);
         let task = self.posts.spawn(async move {
             let allowance =

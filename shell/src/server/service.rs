@@ -4,7 +4,7 @@ use std::net::IpAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
-use a2a_mote_core::model::{CallerId, Error, ErrorKind};
+use a2a_mote_core::model::{Error, ErrorKind};
 use a2a_mote_core::node::Reply;
 use a2a_mote_core::wire::{self, Call, Head, Refusal, Request, ResponseHead, Route, Site};
 use hyper::HeaderMap;
@@ -17,7 +17,7 @@ use super::cards::Wanted;
 use super::connections::Entry;
 use super::directory::Visitor;
 use super::response::{Body, InProgress, Response, refuse, respond};
-use super::{Shared, body, local_only, openapi, push};
+use super::{Shared, body, local_only, openapi, push, watch};
 use crate::hub::Reader;
 
 const CROWDED: Error = Error::new(
@@ -41,8 +41,7 @@ const ANONYMOUS: Error = Error::new(
 pub(super) struct Peer<'a> {
     pub(super) entry: &'a Arc<Entry>,
     pub(super) address: IpAddr,
-    /// Whose client certificate it showed.
-    pub(super) certified: Option<CallerId>,
+    pub(super) certificate: Option<rustls::pki_types::CertificateDer<'static>>,
 }
 
 pub(super) async fn answer(
@@ -53,9 +52,10 @@ pub(super) async fn answer(
     let in_progress = InProgress::new(peer.entry);
     let (parts, body) = request.into_parts();
     let head = head(&parts);
-    let site = Visitor { directory: &shared.directory, certified: peer.certified };
+    let certified = peer.certificate.as_ref().and_then(|shown| shared.directory.certified(shown));
+    let site = Visitor { directory: &shared.directory, certified };
     let routed = wire::route(&head, &site);
-    let mut response = match (guard(shared, peer, &parts, &head, &routed), routed) {
+    let mut response = match (guard(shared, (peer, &site), &parts, &head, &routed), routed) {
         (Some(refused), _) => refused,
         (None, Ok(Route::Call(call))) => {
             let performed =
@@ -64,8 +64,16 @@ pub(super) async fn answer(
             name_extensions(shared, &call, &head, &mut response);
             response
         }
-        (None, routed) => document(shared, &parts, &head, routed),
+        (None, routed) => {
+            let watched = parts
+                .method
+                .is_safe()
+                .then(|| watch::page(shared, &site, parts.uri.path(), &head))
+                .flatten();
+            watched.unwrap_or_else(|| document(shared, &parts, &head, routed))
+        }
     };
+    shared.refusals.note(response.status());
     // A long reply would keep the newcomer waiting as long.
     if hyper::body::Body::size_hint(response.body()).exact().is_some()
         && shared.connections.should_give_way()
@@ -91,7 +99,7 @@ fn host(headers: &HeaderMap) -> Option<Authority> {
 /// The refusals that depend on where a request comes from, and how often.
 fn guard(
     shared: &Shared,
-    peer: &Peer<'_>,
+    (peer, site): (&Peer<'_>, &Visitor<'_>),
     parts: &Parts,
     head: &Head<'_>,
     routed: &Result<Route<'_>, Refusal>,
@@ -118,7 +126,6 @@ fn guard(
             return Some(after(LOCKED_OUT, wait));
         }
         // Not only a 401 gives a wrong guess away: so does the refusal of an unserved version.
-        let site = Visitor { directory, certified: peer.certified };
         if routed.is_err() && site.authenticate(head.credentials()).is_none() {
             throttle.failed_login(peer.address);
         }
@@ -229,8 +236,13 @@ fn extended_card(
 
 fn apply(shared: &Shared, call: &Call<'_>, request: &Request<'_>) -> Result<Reply, Error> {
     let agent = shared.hub.agent(call.agent());
+    if request.message().is_some() && shared.draining.load(std::sync::atomic::Ordering::Relaxed) {
+        return Err(Error::new(ErrorKind::Busy, "the node is stopping; try again shortly"));
+    }
     request.message().map_or(Ok(()), |message| agent.check(message))?;
-    request.webhook().map_or(Ok(()), |webhook| push::check(webhook, &shared.outbound))?;
+    request
+        .webhook()
+        .map_or(Ok(()), |webhook| push::check(webhook, &shared.hub.outbound().connector))?;
     let reply = shared.hub.with(|locked| locked.node.handle(request, locked.now))?;
     if let Some(task_id) = request.cancels() {
         agent.canceled(&task_id.to_string());

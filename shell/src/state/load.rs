@@ -28,6 +28,7 @@ pub(super) fn all(database: &Connection, hub: &Hub, names: &Names) -> Result<Row
         rows.resize(rows.len().max(place + 1), None);
         rows[place] = Some(row);
     }
+    hub.with(|locked| locked.node.fail_active(locked.now));
     if strays > 0 {
         log::warn!(
             "{strays} saved tasks belong to callers or agents that are not in the config; they stay in the file, unserved"

@@ -19,6 +19,7 @@ use crate::hub::Hub;
 pub(crate) const MEMORY: usize = 2 * 1024 * 1024;
 
 /// What callers and agents are called in the config. Their numbers may differ at the next start.
+#[derive(Clone)]
 pub(crate) struct Names {
     pub(crate) callers: Vec<String>,
     pub(crate) agents: Vec<String>,
@@ -32,14 +33,15 @@ pub(crate) struct State {
 
 impl State {
     /// Restores every task in `folder` to the hub's node, and starts saving its changes.
-    pub(crate) fn open(folder: &Path, hub: &Arc<Hub>, names: Names) -> Result<Self, SetupError> {
+    pub(crate) fn open(folder: &Path, hub: &Arc<Hub>) -> Result<Self, SetupError> {
         let path = folder.join("mote.db");
         let failed = |why: String| SetupError(format!("{}: {why}", path.display()));
         let database = database::open(folder, &path).map_err(failed)?;
-        let rows = load::all(&database, hub, &names).map_err(failed)?;
+        let rows =
+            load::all(&database, hub, &crate::hub::lock(&hub.names).clone()).map_err(failed)?;
 
         let stop = Arc::new(AtomicBool::new(false));
-        let mut writer = save::Writer { database, hub: Arc::clone(hub), names, rows };
+        let mut writer = save::Writer { database, hub: Arc::clone(hub), rows };
         let stopping = Arc::clone(&stop);
         let writer = std::thread::Builder::new()
             .name("mote-state".to_owned())

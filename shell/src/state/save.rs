@@ -10,9 +10,8 @@ use a2a_mote_core::wire::client::write_webhook;
 use rusqlite::blob::ZeroBlob;
 use rusqlite::{Connection, MAIN_DB, ToSql, params};
 
-use super::Names;
 use super::load::Rows;
-use crate::hub::{Hub, Reader};
+use crate::hub::{Hub, Reader, lock};
 
 /// The pause before a failing disk is tried again.
 const RETRY: Duration = Duration::from_secs(1);
@@ -20,7 +19,6 @@ const RETRY: Duration = Duration::from_secs(1);
 pub(super) struct Writer {
     pub(super) database: Connection,
     pub(super) hub: Arc<Hub>,
-    pub(super) names: Names,
     pub(super) rows: Rows,
 }
 
@@ -115,10 +113,13 @@ impl Writer {
     }
 
     fn insert(&self, saved: &Saved, webhooks: &str, task: &dyn ToSql) -> rusqlite::Result<i64> {
-        let (caller, agent) = (
-            &self.names.callers[usize::from(saved.caller.0)],
-            &self.names.agents[usize::from(saved.agent.0)],
-        );
+        let (caller, agent) = {
+            let names = lock(&self.hub.names);
+            (
+                names.callers[usize::from(saved.caller.0)].clone(),
+                names.agents[usize::from(saved.agent.0)].clone(),
+            )
+        };
         let values = params![
             caller,
             agent,

@@ -5,6 +5,9 @@ use serde_json::Value as Json;
 use super::{Node, names};
 use crate::harness::Request;
 
+/// These have no version to echo.
+const OUTSIDE_A2A: [&str; 3] = ["/healthz", "/metrics", "/status"];
+
 /// A task that is absent is a 404 too, so the message must tell.
 fn is_routed(node: &Node, verb: &str, path: &str, version: &str) -> bool {
     let target = path.replace("{id}", "absent").replace("{configId}", "absent");
@@ -12,7 +15,7 @@ fn is_routed(node: &Node, verb: &str, path: &str, version: &str) -> bool {
     let request = Request::new(&line, if verb == "post" { "{}" } else { "" });
     let response = node.caller.request(request.with("A2A-Version", version));
     response.status != 405
-        && response.header("a2a-version") == Some(version)
+        && (OUTSIDE_A2A.contains(&path) || response.header("a2a-version") == Some(version))
         && !["no such route", "not served here", "A2A-Version:"]
             .iter()
             .any(|refusal| response.status != 200 && response.body.contains(refusal))

@@ -45,7 +45,8 @@ pub(super) fn works(node: &Node, version: &'static str, feature: &str) -> bool {
             !probe.call(WEBHOOKS, &json!({probe.pick(["taskId", "id"]): probe.start()})).is_null()
         }
         "extended_card" => probe.call(EXTENDED, &json!({}))["description"] == "More",
-        "card_signatures" => probe.verifies(),
+        // A version that is not served is shown another version's card.
+        "card_signatures" => probe.has_own_card() && probe.verifies(),
         "tenant" => probe.rest("GET /a2a/acme/tasks").status == 200,
         "bearer_auth" => probe.admits_only("Authorization", "Bearer token"),
         "api_key_auth" => probe.admits_only("X-API-Key", "key"),
@@ -93,6 +94,11 @@ impl Probe<'_> {
 
     fn rest(&self, line: &str) -> Response {
         self.node.caller.request(Request::new(line, "").with("A2A-Version", self.version))
+    }
+
+    fn has_own_card(&self) -> bool {
+        self.node.caller.request(Request::card(self.version)).header("a2a-version")
+            == Some(self.version)
     }
 
     fn card(&self) -> String {

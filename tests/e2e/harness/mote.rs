@@ -120,6 +120,10 @@ impl Deref for Mote {
 
 impl Drop for Mote {
     fn drop(&mut self) {
+        // This skips the drain.
+        if self.child.try_wait().unwrap().is_none() {
+            self.signal("QUIT");
+        }
         self.stop();
     }
 }

@@ -7,10 +7,13 @@ use tokio::process::{ChildStdin, ChildStdout};
 
 use super::process::Process;
 use crate::agents::{Failure, Outcome};
-use crate::hub::{Turn, WINDOW};
+use crate::hub::{Reader, Turn, WINDOW};
 
-pub(super) async fn feed(turn: &Turn, mut stdin: ChildStdin) -> Outcome {
-    let mut input = turn.input_json()?;
+pub(super) async fn feed(turn: &Turn, stdin: ChildStdin) -> Outcome {
+    feed_line(turn.input_json()?, stdin).await
+}
+
+pub(super) async fn feed_line(mut input: Reader, mut stdin: ChildStdin) -> Outcome {
     // A command is free to stop reading, so a failed write is no failure of the task.
     while let Some(bytes) = input.next().await {
         if stdin.write_all(&bytes?).await.is_err() {

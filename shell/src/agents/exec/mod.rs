@@ -1,5 +1,6 @@
 //! Any command as an agent. The caller's content reaches it only on stdin.
 
+mod hook;
 mod json;
 mod plain;
 mod process;
@@ -9,6 +10,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use a2a_mote_core::model::{Error, Message};
+pub(crate) use hook::run_hook;
 use process::{Pipes, Process};
 
 use super::{Agent, Outcome};

@@ -13,9 +13,8 @@ use tokio::sync::SetOnce;
 
 use super::{Agent, Outcome};
 use crate::client::{CallError, Caller, Client};
-use crate::config::Peer;
-use crate::hub::{Hub, Turn, lock};
-use crate::net::{Connector, Trust};
+use crate::hub::{Hub, Outbound, Turn, lock};
+use crate::net::Trust;
 
 /// How long the remote has to take a cancel.
 const CANCEL_LIMIT: Duration = Duration::from_secs(30);
@@ -24,10 +23,10 @@ const FORGOTTEN: &str =
     "the remote task that this one stood for is no longer known; start a new task";
 
 pub(super) struct Remote {
-    peer: Box<Peer>,
-    connector: Arc<Connector>,
-    /// Made on first use, and again after a failure, since the remote's card may have changed.
-    client: Mutex<Option<Client>>,
+    /// Its name.
+    peer: String,
+    /// Made on first use, and again after a reload or a failure, since its card may have changed.
+    client: Mutex<Option<(Arc<Outbound>, Client)>>,
     contexts: Mutex<Links<String>>,
     waiting: Mutex<Links<RemoteTask>>,
 }
@@ -40,10 +39,9 @@ struct RemoteTask {
 }
 
 impl Remote {
-    pub(super) fn new(peer: Box<Peer>, connector: &Arc<Connector>) -> Self {
+    pub(super) fn new(peer: String) -> Self {
         Self {
             peer,
-            connector: Arc::clone(connector),
             client: Mutex::default(),
             contexts: Mutex::default(),
             waiting: Mutex::default(),
@@ -51,16 +49,19 @@ impl Remote {
     }
 
     async fn client(&self, turn: &Turn) -> Result<Client, CallError> {
-        let known = lock(&self.client).clone();
+        let outbound = turn.hub().outbound();
+        let known =
+            lock(&self.client).clone().filter(|(made_with, _)| Arc::ptr_eq(made_with, &outbound));
         let mut client = match known {
-            Some(client) => client,
+            Some((_, client)) => client,
             None => {
-                Caller::new((*self.peer).clone(), &self.connector, Trust::Typed)
+                let peer = outbound.peers.get(&self.peer).cloned().unwrap_or_default();
+                Caller::new(peer, &outbound.connector, Trust::Typed)
                     .connect(turn.allowance())
                     .await?
             }
         };
-        *lock(&self.client) = Some(client.clone());
+        *lock(&self.client) = Some((outbound, client.clone()));
         client.allowance = turn.allowance();
         Ok(client)
     }

@@ -1,0 +1,83 @@
+//! `mote status`
+
+use std::io;
+use std::time::Duration;
+
+use a2a_mote_core::json::Value;
+
+use super::output::{Output, line};
+use super::target::Target;
+use crate::client::{CallError, Cause, standalone_allowance};
+use crate::config::{Config, Peer, Size};
+
+#[derive(clap::Args)]
+pub(super) struct Args {
+    #[command(flatten)]
+    pub(super) target: Target,
+}
+
+pub(super) async fn run(args: Args, config: &Config) -> Result<(), CallError> {
+    let page = args
+        .target
+        .caller_or(own_node(config)?, config)?
+        .page("/status", &standalone_allowance())
+        .await?;
+    let status = Value::parse(&page).ok().filter(|status| status.get("ceilingBytes").is_some());
+    let status = status.ok_or_else(|| CallError::new(Cause::Http, "that server is not a mote"))?;
+    let mut output = args.target.output();
+    Ok(if output.is_json() { line(|out| status.write(out)) } else { show(status, &mut output) }?)
+}
+
+/// The node that this config would serve, as its operator if it has one.
+fn own_node(config: &Config) -> Result<Peer, CallError> {
+    let server = &config.server;
+    let listen = server.listen.replace("0.0.0.0:", "127.0.0.1:").replace("[::]:", "[::1]:");
+    let url = match (&server.tls, &server.public_url) {
+        (None, _) => format!("http://{listen}"),
+        // The certificate is for that name.
+        (Some(_), Some(url)) => url.to_string(),
+        (Some(_), None) => format!("https://{listen}"),
+    };
+    let operator = config.callers.iter().find(|caller| caller.operator).or(config.callers.first());
+    let (token, api_key) =
+        operator.map(|caller| (caller.token.clone(), caller.api_key.clone())).unwrap_or_default();
+    // It is this machine's own address, so nothing crosses a network.
+    Ok(Peer { token, api_key, allow_http: true, ..config.peer(&url)? })
+}
+
+fn show(status: Value<'_>, output: &mut Output) -> io::Result<()> {
+    let number =
+        |json: Value<'_>, key| json.get(key).and_then(Value::as_i64).map(i64::unsigned_abs);
+    let size = |key| {
+        number(status, key).map_or("unknown".to_owned(), |bytes| Size(bytes as usize).to_string())
+    };
+    let items = |key| status.get(key).into_iter().flat_map(Value::elements);
+    let text = &mut output.text;
+    items("agents").try_for_each(|name| text.optional("Agent", name.as_text()))?;
+    text.field("Memory", format_args!("{} of {}", size("residentBytes"), size("ceilingBytes")))?;
+    text.field(
+        "Stored",
+        format_args!("{} tasks in {}", number(status, "tasks").unwrap_or(0), size("storeBytes")),
+    )?;
+    text.optional(
+        "Disk",
+        status
+            .get("diskFailing")
+            .and_then(Value::as_bool)
+            .filter(|&failing| failing)
+            .map(|_| "failing; see the log"),
+    )?;
+    for (label, key) in [("Running", "running"), ("Recent", "recent")] {
+        for task in items(key) {
+            let [id, caller, agent, state] = ["id", "caller", "agent", "state"]
+                .map(|key| task.get(key).and_then(Value::as_text).unwrap_or_default());
+            let took =
+                humantime::format_duration(Duration::from_millis(number(task, "ms").unwrap_or(0)));
+            text.field(label, format_args!("{id} {caller} -> {agent} {state} {took}"))?;
+        }
+    }
+    let mut refusals = status.get("refusals").into_iter().flat_map(Value::members);
+    refusals.try_for_each(|(code, count)| {
+        text.field("Refused", format_args!("{} with HTTP {code}", count.as_json()))
+    })
+}

@@ -1,0 +1,57 @@
+//! The tasks that have ended lately: for the log, the status page, the metrics and `on_finish`.
+
+use std::collections::{BTreeMap, VecDeque};
+use std::sync::Arc;
+
+use a2a_mote_core::model::{AgentId, TaskState};
+use a2a_mote_core::node::{Node, Now, Reply, Summary};
+use tokio::sync::Notify;
+
+pub(crate) const ENDINGS: [TaskState; 4] =
+    [TaskState::Completed, TaskState::Failed, TaskState::Canceled, TaskState::Rejected];
+
+const MAX_RECENT: usize = 256;
+/// How many tasks may wait for their `on_finish`. Each is pinned meanwhile.
+const MAX_UNHOOKED: usize = 64;
+
+#[derive(Default)]
+pub(crate) struct Journal {
+    /// Newest first.
+    pub(crate) recent: VecDeque<Summary>,
+    /// How many have ended since the log was last written.
+    pub(crate) unlogged: usize,
+    /// By agent, and by place in [`ENDINGS`].
+    pub(crate) counts: BTreeMap<(u16, usize), u64>,
+    /// The agents that have an `on_finish`.
+    pub(crate) hooked: Vec<AgentId>,
+    pub(crate) unhooked: VecDeque<(Summary, Reply)>,
+    /// Those, and the one that is running.
+    pub(crate) hooks_pending: usize,
+    pub(crate) hooks_skipped: u64,
+    pub(crate) to_log: Arc<Notify>,
+    pub(crate) to_hook: Arc<Notify>,
+}
+
+impl Journal {
+    pub(super) fn note(&mut self, task: Summary, node: &mut Node<Box<[u8]>>, now: Now) {
+        let ending = ENDINGS.iter().position(|&ending| ending == task.state).unwrap_or(0);
+        *self.counts.entry((task.agent.0, ending)).or_default() += 1;
+        self.recent.truncate(MAX_RECENT - 1);
+        self.recent.push_front(task);
+        self.unlogged += 1;
+        if self.unlogged == 1 {
+            self.to_log.notify_one();
+        }
+        if !self.hooked.contains(&task.agent) {
+            return;
+        }
+        match (self.unhooked.len() < MAX_UNHOOKED).then(|| node.open_task(&task, now)).flatten() {
+            Some(reply) => {
+                self.unhooked.push_back((task, reply));
+                self.hooks_pending += 1;
+            }
+            None => self.hooks_skipped += 1,
+        }
+        self.to_hook.notify_one();
+    }
+}
