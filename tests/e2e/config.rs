@@ -14,6 +14,7 @@ fn refusal(folder: &Folder) -> String {
 fn each_mistake_is_named_and_no_secret_is_shown() {
     let mistakes = [
         ("[server]\n\nlisen = 'x'", "line 3: unknown field `lisen`"),
+        ("[server]\nlisten =\u{a0}'x'", "line 2: there is a no-break space"),
         ("[limits]\nstore = 'lots'", "line 2: expected a size"),
         ("[limits]\nkeep_parked = '5'", "line 2: expected a time with its unit"),
         ("[limits]\nrequest = '9 MiB'", "at least twice limits.request"),

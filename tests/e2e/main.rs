@@ -20,6 +20,8 @@ mod mcp;
 mod protocol;
 #[cfg(feature = "push")]
 mod push;
+#[cfg(feature = "setup")]
+mod setup;
 #[cfg(feature = "signing")]
 mod signing;
 #[cfg(feature = "state")]

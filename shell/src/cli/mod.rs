@@ -1,8 +1,12 @@
 //! The `mote` command line. The client commands follow a2a-cli's specification.
 
 mod card;
+#[cfg(feature = "setup")]
+mod check;
 mod download;
 mod failure;
+#[cfg(feature = "setup")]
+mod init;
 mod output;
 mod parts;
 mod progress;
@@ -64,6 +68,12 @@ enum Command {
     Task(task::Args),
     /// Show a running node's agents, tasks, refusals and memory
     Status(status::Args),
+    /// Write a first mote.toml, and a token
+    #[cfg(feature = "setup")]
+    Init(init::Args),
+    /// Check the config as `serve` would, and show the memory ceiling
+    #[cfg(feature = "setup")]
+    Check(serve::Args),
     /// Give an MCP host tools to call agents, on stdio
     #[cfg(feature = "mcp")]
     Mcp(crate::bridge::mcp::Args),
@@ -132,6 +142,12 @@ async fn run(cli: Cli, matches: &ArgMatches) -> Result<(), CallError> {
             Command::Card(args) => card::run(args, &load()?).await,
             Command::Status(args) => status::run(args, &load()?).await,
             Command::Task(args) => task::run(args, &load()?).await,
+            #[cfg(feature = "setup")]
+            Command::Init(args) => {
+                init::run(args, cli.config.as_deref().unwrap_or(DEFAULT_CONFIG.as_ref()))
+            }
+            #[cfg(feature = "setup")]
+            Command::Check(args) => check::run(&args, load()?),
             #[cfg(feature = "mcp")]
             Command::Mcp(args) => Ok(crate::bridge::mcp::run(args, load()?).await?),
             #[cfg(feature = "completion")]

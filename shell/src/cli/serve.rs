@@ -27,17 +27,26 @@ pub(super) struct Args {
     allow_anonymous: bool,
 }
 
+impl Args {
+    pub(super) fn apply(&self, config: &mut Config) -> Result<(), SetupError> {
+        if self.echo || self.exec.is_some() {
+            config.add_root_agent(self.exec.clone())?;
+        }
+        config.server.allow_anonymous |= self.allow_anonymous;
+        if let Some(listen) = &self.listen {
+            config.server.listen.clone_from(listen);
+        }
+        Ok(())
+    }
+}
+
 /// `load` reads the config: at start, and again at each SIGHUP.
 pub(super) async fn run(
     args: Args,
     load: &dyn Fn() -> Result<Config, SetupError>,
 ) -> Result<(), SetupError> {
     let mut config = load()?;
-    if args.echo || args.exec.is_some() {
-        config.add_root_agent(args.exec)?;
-    }
-    config.server.allow_anonymous |= args.allow_anonymous;
-    config.server.listen = args.listen.unwrap_or(config.server.listen);
+    args.apply(&mut config)?;
 
     let catch =
         |kind| signal(kind).map_err(|error| SetupError(format!("cannot catch signals: {error}")));

@@ -9,6 +9,8 @@ mod profile;
 mod secret;
 mod server;
 mod source;
+#[cfg(feature = "setup")]
+mod suggest;
 mod units;
 
 use std::collections::BTreeMap;

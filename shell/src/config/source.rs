@@ -30,8 +30,17 @@ impl<'a> Source<'a> {
 
     pub(super) fn parse<T: DeserializeOwned>(&self) -> Result<T, SetupError> {
         // The parser's own rendering quotes the line, which may hold a secret.
-        toml::from_str(self.text)
-            .map_err(|error| self.error_at(error.span().unwrap_or_default(), error.message()))
+        toml::from_str(self.text).map_err(|error| {
+            let span = error.span().unwrap_or_default();
+            // Text pasted from a web page brings these, and an editor shows them as spaces.
+            if self.text.get(span.start..).is_some_and(|rest| rest.starts_with('\u{a0}')) {
+                return self.error_at(span, "there is a no-break space; type a plain one");
+            }
+            let message = error.message();
+            #[cfg(feature = "setup")]
+            let message = super::suggest::amend(message).unwrap_or_else(|| message.to_owned());
+            self.error_at(span, message)
+        })
     }
 
     pub(super) fn error<T>(&self, at: &Spanned<T>, message: impl Display) -> SetupError {

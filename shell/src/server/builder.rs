@@ -1,5 +1,8 @@
 //! Putting a server together.
 
+#[cfg(feature = "setup")]
+mod check;
+
 use std::sync::Arc;
 
 use a2a_mote_core::model::{AgentId, Card};

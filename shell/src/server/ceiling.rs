@@ -24,7 +24,7 @@ const PER_TURN: usize = 2 * WINDOW + 16 * 1024;
 const PER_SAVED: usize = 128;
 
 pub(super) struct Ceiling {
-    parts: [(&'static str, usize); 7],
+    pub(super) parts: [(&'static str, usize); 7],
 }
 
 impl Ceiling {

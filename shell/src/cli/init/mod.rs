@@ -1,0 +1,106 @@
+//! `mote init`
+
+mod answers;
+
+use std::fs::{self, File};
+use std::io::{self, Write};
+use std::os::unix::fs::OpenOptionsExt;
+use std::path::Path;
+
+use answers::Answers;
+pub(super) use answers::Args;
+
+use crate::client::CallError;
+use crate::config::SetupError;
+
+const TOKEN_BYTES: usize = 32;
+const TOKEN_MODE: u32 = 0o600;
+/// The config holds no secret, and a service's own user has to read it.
+const CONFIG_MODE: u32 = 0o644;
+
+pub(super) fn run(args: Args, path: &Path) -> Result<(), CallError> {
+    // Said before the questions, so that nobody answers them in vain.
+    if path.symlink_metadata().is_ok() {
+        return Err(cannot_write(path, &io::ErrorKind::AlreadyExists.into()).into());
+    }
+    let answers = args.complete()?;
+    let token_path = path.with_file_name(format!("{}.token", answers.caller));
+    create(&token_path, TOKEN_MODE, &fresh_token()?)?;
+    create(path, CONFIG_MODE, &config(&answers)).inspect_err(|_| discard(&token_path))?;
+
+    let (path, token_path) = (path.display(), token_path.display());
+    let Answers { caller, .. } = answers;
+    let mut out = io::stdout().lock();
+    writeln!(out, "wrote {path}, and the token of `{caller}` in {token_path}")?;
+    Ok(writeln!(out, "next: mote serve --config {path}")?)
+}
+
+fn config(Answers { agent, exec, caller, listen, state_dir }: &Answers) -> String {
+    let [exec, listen, state_dir] = [exec, listen, state_dir].map(|text| quoted(text));
+    let without_state = if cfg!(feature = "state") { "" } else { "# " };
+    format!(
+        r#"# Paths are relative to this file. After a change, run `mote check`.
+
+[server]
+# 127.0.0.1 serves this machine only, and 0.0.0.0 the network.
+listen = {listen}
+# Tasks are kept here across restarts.
+{without_state}state_dir = {state_dir}
+
+# Who may call. Give each caller a table and a token of its own.
+[callers.{caller}]
+token_file = "{caller}.token"
+# `mote status` shows this caller everyone's tasks.
+operator = true
+
+[agents.{agent}]
+# Run by `sh -c`: the message is its stdin, and its stdout is the answer.
+exec = {exec}
+# description = "What the agent's card says that it does"
+"#
+    )
+}
+
+/// A TOML basic string.
+fn quoted(text: &str) -> String {
+    let escape = |letter: char| match letter {
+        '"' | '\\' => format!("\\{letter}"),
+        _ if letter.is_control() => format!("\\u{:04X}", u32::from(letter)),
+        _ => letter.to_string(),
+    };
+    format!("\"{}\"", text.chars().map(escape).collect::<String>())
+}
+
+fn fresh_token() -> Result<String, SetupError> {
+    let mut random = [0; TOKEN_BYTES];
+    getrandom::fill(&mut random)
+        .map_err(|error| SetupError(format!("the system gave no randomness: {error}")))?;
+    Ok(random.map(|byte| format!("{byte:02x}")).concat() + "\n")
+}
+
+/// Writes a new file whole, or leaves none.
+fn create(path: &Path, mode: u32, text: &str) -> Result<(), SetupError> {
+    let opened = File::options().write(true).create_new(true).mode(mode).open(path);
+    let written = opened.and_then(|mut file| {
+        file.write_all(text.as_bytes())
+            .and_then(|()| file.sync_all())
+            .inspect_err(|_| discard(path))
+    });
+    written.map_err(|error| cannot_write(path, &error))
+}
+
+/// What a failed run left behind would stop the next.
+fn discard(path: &Path) {
+    // The failure that led here is the one to report.
+    let _ = fs::remove_file(path);
+}
+
+fn cannot_write(path: &Path, error: &io::Error) -> SetupError {
+    let path = path.display();
+    SetupError(match error.kind() {
+        io::ErrorKind::AlreadyExists => {
+            format!("{path} exists already; move it away to start anew")
+        }
+        _ => format!("cannot write {path}: {error}"),
+    })
+}
