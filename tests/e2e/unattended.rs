@@ -4,7 +4,9 @@ use std::fs;
 
 use serde_json::{Value as Json, json};
 
-use crate::harness::{Folder, Mote, Request, assert_has, eventually, output, said, state, text};
+use crate::harness::{
+    Folder, Mote, Reply, Request, Stub, assert_has, eventually, output, said, state, text,
+};
 
 const GATED: &str = "agents.a.exec = 'until [ -e go ]; do sleep 0.05; done; cat'";
 
@@ -38,6 +40,23 @@ fn the_drain_is_bounded_and_callers_are_told() {
     assert_has(stream.until("TASK_STATE_FAILED"), "the node stopped while the task was running");
 }
 
+#[test]
+fn a_stop_waits_for_the_last_push() {
+    let receiver = Stub::start(|_| {
+        std::thread::sleep(std::time::Duration::from_millis(200));
+        Reply::new(200, "")
+    });
+    let mut mote = Mote::configured(&format!(
+        "limits.drain = '10ms'\noutbound.allow = ['{}']\n{GATED}",
+        receiver.address()
+    ));
+    let mut params = text("");
+    params["configuration"] = json!({"taskPushNotificationConfig": {"url": receiver.url()}});
+    mote.submit(params);
+    assert!(mote.stop());
+    assert_eq!(state(&receiver.seen().last().unwrap().body["statusUpdate"]), "FAILED");
+}
+
 fn reload(mote: &Mote, config: &str) -> String {
     let before = mote.log().len();
     fs::write(mote.folder.path("mote.toml"), config).unwrap();
@@ -56,6 +75,8 @@ fn sighup_changes_the_callers_and_drops_no_task() {
 
     assert_has(reload(&mote, "callers = {"), "the old one stays");
     assert_has(reload(&mote, GATED), "needs a restart");
+    let from_env = format!("callers.added.token_env = 'CARGO_PKG_NAME'\n{GATED}");
+    assert_has(reload(&mote, &from_env), "to hide it from commands");
     assert_eq!(list("gone").status, 200);
     reload(&mote, &format!("callers = {{ added.token = 'added', kept.token = 'new' }}\n{GATED}"));
     assert_eq!(["old", "gone"].map(|token| list(token).status), [401; 2]);

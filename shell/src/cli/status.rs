@@ -38,7 +38,9 @@ fn own_node(config: &Config) -> Result<Peer, CallError> {
         (Some(_), Some(url)) => url.to_string(),
         (Some(_), None) => format!("https://{listen}"),
     };
-    let operator = config.callers.iter().find(|caller| caller.operator).or(config.callers.first());
+    let usable =
+        config.callers.iter().filter(|caller| caller.token.is_some() || caller.api_key.is_some());
+    let operator = usable.min_by_key(|caller| !caller.operator);
     let (token, api_key) =
         operator.map(|caller| (caller.token.clone(), caller.api_key.clone())).unwrap_or_default();
     // It is this machine's own address, so nothing crosses a network.

@@ -43,7 +43,7 @@ pub struct Config {
     pub(crate) peers: BTreeMap<String, Peer>,
     pub(crate) outbound: Arc<Connector>,
     /// The environment variables that hold this node's secrets.
-    secret_env: Vec<String>,
+    pub(crate) secret_env: Vec<String>,
 }
 
 /// Tables that the user names, such as `[agents.NAME]`.

@@ -51,6 +51,8 @@ pub(crate) struct Hub {
     pub(crate) max_body: usize,
     /// Tells the timer that there may be an earlier deadline.
     deadlines: Notify,
+    /// Cloned by each push and remote cancel under way, which a stop should wait for.
+    errands: Arc<()>,
     outbound: Mutex<Arc<Outbound>>,
     /// What the database knows callers and agents by.
     pub(crate) names: Mutex<Names>,
@@ -99,6 +101,7 @@ impl Hub {
             requests: Budget::new(limits.connections, callers),
             max_body: limits.request.0,
             deadlines: Notify::new(),
+            errands: Arc::default(),
             outbound: Mutex::new(Arc::new(outbound)),
             names: Mutex::new(names),
             saved: Notify::new(),
@@ -126,6 +129,22 @@ impl Hub {
         let mut permit = self.requests.permit(caller);
         let crowded = Error::new(ErrorKind::Busy, "no connection came free (limits.connections)");
         permit.resize(1, Allowance::PATIENCE).await.then_some(permit).ok_or(crowded)
+    }
+
+    /// Hold this while doing something that outlives its task's turn.
+    pub(crate) fn errand(&self) -> Arc<()> {
+        Arc::clone(&self.errands)
+    }
+
+    /// Whether no turn, hook or errand is under way, and no push is due.
+    pub(crate) fn is_quiet(&self) -> bool {
+        self.with(|Locked { node, now, journal, .. }| {
+            let is_due = node.next_delivery().is_some_and(|due| due <= now.uptime());
+            node.health().turns == 0
+                && journal.hooks_pending == 0
+                && !is_due
+                && Arc::strong_count(&self.errands) == 1
+        })
     }
 
     pub(crate) fn agent(&self, id: AgentId) -> &Arc<dyn Runner> {

@@ -84,7 +84,7 @@ impl Builder {
 
     /// Checks the whole set-up, takes the store's memory and binds the listener.
     pub async fn bind(self) -> Result<Server, SetupError> {
-        let Config { server, limits, callers, peers, outbound, .. } = self.config;
+        let Config { server, limits, callers, peers, outbound, secret_env, .. } = self.config;
         let cannot_listen = |error| {
             SetupError(format!(
                 "cannot listen on {:?}: {error}; choose another HOST:PORT",
@@ -123,6 +123,7 @@ impl Builder {
             connections: Connections::new(limits.connections),
             refusals: Default::default(),
             draining: false.into(),
+            secret_env,
             ceiling: ceiling.total().0,
         };
         let live = Live::new(Shared::new(directory, limits.rate, Arc::new(lasting))?);

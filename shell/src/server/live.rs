@@ -28,6 +28,8 @@ pub(super) struct Lasting {
     pub(super) refusals: Refusals,
     pub(super) draining: AtomicBool,
     pub(super) ceiling: usize,
+    /// The variables that commands have been kept from seeing since the start.
+    pub(super) secret_env: Vec<String>,
 }
 
 impl std::ops::Deref for Shared {
@@ -74,6 +76,10 @@ impl Live {
     /// Takes the callers, peers and certificates from `config`. After an error nothing has changed.
     pub(crate) fn reload(&self, config: Config) -> Result<(), SetupError> {
         let old = self.get();
+        if config.secret_env.iter().any(|name| !old.secret_env.contains(name)) {
+            let message = "a secret in another environment variable needs a restart, to hide it from commands; or keep it in a file";
+            return Err(SetupError(message.to_owned()));
+        }
         let directory =
             old.directory.reloaded(config.callers, config.server.tls).map_err(SetupError)?;
         let new = Shared::new(directory, config.limits.rate, Arc::clone(&old.lasting))?;

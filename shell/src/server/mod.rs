@@ -106,10 +106,7 @@ impl Server {
         })
         .await;
         hub.with(|locked| locked.node.fail_active(locked.now));
-        wait(CLEAN_UP, &|| {
-            hub.with(|locked| locked.node.health().turns == 0 && locked.journal.hooks_pending == 0)
-        })
-        .await;
+        wait(CLEAN_UP, &|| hub.is_quiet()).await;
         wait(FLUSH, &|| shared.connections.are_all_idle()).await;
     }
 

@@ -90,7 +90,9 @@ impl Poster<'_> {
         let (hub, connector, origin) =
             (Arc::clone(self.hub), Arc::clone(&self.hub.outbound().connector), url.origin.clone());
         let headers = headers(&webhook, media_type);
+        let errand = hub.errand();
         let task = self.posts.spawn(async move {
+            let _errand = errand;
             let allowance =
                 Allowance { limit: hub.buffers.most(), ..hub.allowance(delivery.caller()) };
             let posted =

@@ -26,49 +26,57 @@ pub(super) struct Remote {
     /// Its name.
     peer: String,
     /// Made on first use, and again after a reload or a failure, since its card may have changed.
-    client: Mutex<Option<(Arc<Outbound>, Client)>>,
+    line: Mutex<Option<Line>>,
     contexts: Mutex<Links<String>>,
     waiting: Mutex<Links<RemoteTask>>,
+}
+
+/// A client, and the peers and connector that it was made with.
+#[derive(Clone)]
+struct Line {
+    client: Client,
+    outbound: Arc<Outbound>,
+}
+
+impl Line {
+    /// `known`, unless a reload has come since, which may have changed the peer's credentials.
+    async fn to(
+        peer: &str,
+        known: Option<Self>,
+        hub: &Hub,
+        caller: CallerId,
+    ) -> Result<Self, CallError> {
+        let (outbound, allowance) = (hub.outbound(), hub.allowance(caller));
+        if let Some(mut line) = known.filter(|line| Arc::ptr_eq(&line.outbound, &outbound)) {
+            line.client.allowance = allowance;
+            return Ok(line);
+        }
+        let peer = outbound.peers.get(peer).cloned().unwrap_or_default();
+        let client =
+            Caller::new(peer, &outbound.connector, Trust::Typed).connect(allowance).await?;
+        Ok(Self { client, outbound })
+    }
 }
 
 /// A task on the remote, and what it takes to cancel it.
 struct RemoteTask {
     id: String,
-    client: Client,
+    peer: String,
+    line: Line,
     hub: std::sync::Weak<Hub>,
 }
 
 impl Remote {
     pub(super) fn new(peer: String) -> Self {
-        Self {
-            peer,
-            client: Mutex::default(),
-            contexts: Mutex::default(),
-            waiting: Mutex::default(),
-        }
-    }
-
-    async fn client(&self, turn: &Turn) -> Result<Client, CallError> {
-        let outbound = turn.hub().outbound();
-        let known =
-            lock(&self.client).clone().filter(|(made_with, _)| Arc::ptr_eq(made_with, &outbound));
-        let mut client = match known {
-            Some((_, client)) => client,
-            None => {
-                let peer = outbound.peers.get(&self.peer).cloned().unwrap_or_default();
-                Caller::new(peer, &outbound.connector, Trust::Typed)
-                    .connect(turn.allowance())
-                    .await?
-            }
-        };
-        *lock(&self.client) = Some((outbound, client.clone()));
-        client.allowance = turn.allowance();
-        Ok(client)
+        Self { peer, line: Mutex::default(), contexts: Mutex::default(), waiting: Mutex::default() }
     }
 
     async fn relay(&self, turn: &Turn, caller: CallerId) -> Outcome {
         let _connection = turn.hub().outgoing(caller).await?;
-        let (client, input) = (self.client(turn).await?, turn.input().await?);
+        let known = lock(&self.line).clone();
+        let line = Line::to(&self.peer, known, turn.hub(), caller).await?;
+        *lock(&self.line) = Some(line.clone());
+        let input = turn.input().await?;
         let input = input.view();
         let (mut message, mut options) = (input.message, SendOptions::default());
         (options.metadata, options.accepted_output_modes) =
@@ -89,7 +97,8 @@ impl Remote {
         let remote_id = SetOnce::new_with(continued.as_ref().map(|task| task.id.clone()));
         let remote_task = |id: &String| RemoteTask {
             id: id.clone(),
-            client: client.clone(),
+            peer: self.peer.clone(),
+            line: line.clone(),
             hub: Arc::downgrade(turn.hub()),
         };
         let pass_on = |event: &Event<'_>| {
@@ -114,7 +123,7 @@ impl Remote {
         };
         let outcome = tokio::select! {
             biased;
-            outcome = client.stream(&message, &options, pass_on) => outcome.map_err(Into::into),
+            outcome = line.client.stream(&message, &options, pass_on) => outcome.map_err(Into::into),
             // Until the remote has named its task there is nothing to cancel.
             _ = async { tokio::join!(turn.stopped(), remote_id.wait()) } => Err("the turn was stopped".into()),
         };
@@ -128,12 +137,17 @@ impl Remote {
 impl RemoteTask {
     fn cancel(self) {
         let Some(hub) = self.hub.upgrade() else { return };
-        tokio::spawn(tokio::time::timeout(CANCEL_LIMIT, async move {
-            let _connection = hub.outgoing(self.client.allowance.caller).await;
-            if let Err(error) = self.client.cancel(&self.id).await {
+        let (errand, caller) = (hub.errand(), self.line.client.allowance.caller);
+        let cancel = async move {
+            let _connection = hub.outgoing(caller).await?;
+            Line::to(&self.peer, Some(self.line), &hub, caller).await?.client.cancel(&self.id).await
+        };
+        tokio::spawn(async move {
+            if let Ok(Err(error)) = tokio::time::timeout(CANCEL_LIMIT, cancel).await {
                 log::debug!("a remote task was not cancelled: {error}");
             }
-        }));
+            drop(errand);
+        });
     }
 }
 
@@ -141,7 +155,7 @@ impl Agent for Remote {
     async fn run(&self, turn: &Turn) -> Outcome {
         let outcome = self.relay(turn, turn.allowance().caller).await;
         if outcome.is_err() && !turn.is_stopped() {
-            *lock(&self.client) = None;
+            *lock(&self.line) = None;
         }
         outcome
     }
