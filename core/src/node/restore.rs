@@ -54,12 +54,18 @@ impl<M: Memory> Node<M> {
                 ..message
             };
             let fields = |emit: Emit<'_>| input_fields(&message, (None, None), emit);
-            let record = input_record(&as_sent, self.retry_key(scope.agent, &as_sent), then);
+            let retry = self.retry_key(scope.agent, &as_sent);
+            let record = input_record(&as_sent, retry, then);
             match index {
                 None => {
                     index = Some(
                         self.store
-                            .admit((scope, id, context), record, Draft::new(&fields), now.millis)
+                            .admit(
+                                (scope, id, context, retry),
+                                record,
+                                Draft::new(&fields),
+                                now.millis,
+                            )
                             .map_err(|_| NO_ROOM)?,
                     )
                 }

@@ -5,7 +5,7 @@ use super::{Memory, Node, Now};
 use crate::json::{Text, Value};
 use crate::model::{AgentId, Emit, Error, ErrorKind, Field, Message, Role, TaskId, TaskState};
 use crate::store::{
-    Draft, Flag, Header, Index, InputRecord, Kind, List, NoRoom, Scope, StatusRecord,
+    Draft, Flag, Header, Index, InputRecord, Kind, List, NoRoom, Scope, StatusRecord, U48,
 };
 use crate::wire::SendMessage;
 
@@ -72,7 +72,7 @@ impl<M: Memory> Node<M> {
     fn has_input(&self, index: Index, retry: u64) -> bool {
         self.store.siblings(self.store.slot(index).first_message).any(|at| {
             self.store.record::<Header>(at).kind() == Kind::Input
-                && self.store.record::<InputRecord>(at).retry == retry
+                && self.store.record::<InputRecord>(at).retry == U48::new(retry)
         })
     }
 
@@ -112,7 +112,7 @@ impl<M: Memory> Node<M> {
                 let context =
                     send.message.context_id.unwrap_or_else(|| self.random.id().spell(&mut spelled));
                 self.store.admit(
-                    (scope, self.random.id(), context),
+                    (scope, self.random.id(), context, retry),
                     record,
                     Draft::new(&fields),
                     now.millis,
@@ -172,7 +172,7 @@ pub(super) fn input_record(message: &Message<'_>, retry: u64, now: Now) -> Input
         .with(Flag::NamedContext, message.context_id.is_some());
     InputRecord {
         status: StatusRecord::new(header, TaskState::Submitted, now.timestamp),
-        retry,
+        retry: U48::new(retry),
         len: 0,
     }
 }

@@ -55,7 +55,7 @@ impl<M: Memory> Store<M> {
     /// Starts a task with its first message.
     pub(crate) fn admit(
         &mut self,
-        (scope, id, context): (Scope, TaskId, Text<'_>),
+        (scope, id, context, retry): (Scope, TaskId, Text<'_>, u64),
         record: InputRecord,
         draft: Draft<'_>,
         now: u64,
@@ -68,7 +68,7 @@ impl<M: Memory> Store<M> {
         let credit = self.credit_for_turn(0, blocks)?;
         let usage = Usage { blocks: credit, tasks: 1 };
         self.make_room(Claim { caller: scope.caller, usage, task: Index::NONE, now })?;
-        let index = self.create(scope, id, record.retry, credit, now);
+        let index = self.create(scope, id, retry, credit, now);
         self.write(index, &[], context);
         self.write_input(index, record, draft);
         Ok(index)

@@ -24,7 +24,7 @@ pub(crate) use log::Draft;
 pub(crate) use queue::Queue;
 use queue::Ring;
 pub(crate) use record::{
-    ArtifactRecord, FIELD_HEAD, Flag, Header, InputRecord, Kind, StatusRecord,
+    ArtifactRecord, FIELD_HEAD, Flag, Header, InputRecord, Kind, StatusRecord, U48,
 };
 use room::{Account, Usage};
 pub(crate) use room::{Full, NoRoom, RESERVE_BYTES};

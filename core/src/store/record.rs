@@ -48,6 +48,7 @@ pub(crate) enum Flag {
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C, packed)]
 pub(crate) struct Header {
+    /// The [`Kind`] in the low four bits, and a status's state in the high four.
     kind: u8,
     flags: u8,
     /// The record's number in its log. A reader ignores records from after its snapshot.
@@ -73,7 +74,7 @@ impl Header {
     }
 
     pub(crate) fn kind(&self) -> Kind {
-        Kind::from_integer(self.kind).unwrap_or(Kind::Metadata)
+        Kind::from_integer(self.kind & 0xf).unwrap_or(Kind::Metadata)
     }
 
     pub(super) fn size(&self) -> usize {
@@ -87,26 +88,43 @@ impl Header {
     }
 }
 
+/// The low 48 bits of a number. As milliseconds they last beyond the year 10000.
+#[derive(Clone, Copy, PartialEq, Eq, Pod, Zeroable)]
+#[repr(transparent)]
+pub(crate) struct U48([u8; 6]);
+
+impl U48 {
+    pub(crate) const fn new(number: u64) -> Self {
+        let [a, b, c, d, e, f, ..] = number.to_le_bytes();
+        Self([a, b, c, d, e, f])
+    }
+
+    const fn get(self) -> u64 {
+        let [a, b, c, d, e, f] = self.0;
+        u64::from_le_bytes([a, b, c, d, e, f, 0, 0])
+    }
+}
+
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C, packed)]
 pub(crate) struct StatusRecord {
     pub(crate) header: Header,
-    state: u8,
     /// 0 on a device that has no wall clock.
-    timestamp: u64,
+    timestamp: U48,
 }
 
 impl StatusRecord {
     pub(crate) fn new(header: Header, state: TaskState, timestamp: Option<Timestamp>) -> Self {
-        Self { header, state: state as u8, timestamp: timestamp.map_or(0, |timestamp| timestamp.0) }
+        let header = Header { kind: header.kind | (state as u8) << 4, ..header };
+        Self { header, timestamp: U48::new(timestamp.map_or(0, |timestamp| timestamp.0)) }
     }
 
     pub(crate) fn state(&self) -> TaskState {
-        TaskState::from_number(self.state).unwrap_or(TaskState::Unknown)
+        TaskState::from_number(self.header.kind >> 4).unwrap_or(TaskState::Unknown)
     }
 
     pub(crate) fn timestamp(&self) -> Option<Timestamp> {
-        (self.timestamp != 0).then_some(Timestamp(self.timestamp))
+        Some(Timestamp(self.timestamp.get())).filter(|timestamp| timestamp.0 != 0)
     }
 
     /// An input's message belongs to the history, not to the status.
@@ -119,7 +137,8 @@ impl StatusRecord {
 #[repr(C, packed)]
 pub(crate) struct InputRecord {
     pub(crate) status: StatusRecord,
-    pub(crate) retry: u64,
+    /// Enough of the retry key to tell one task's messages apart.
+    pub(crate) retry: U48,
     /// The length of its fields.
     pub(crate) len: u32,
 }
