@@ -15,6 +15,7 @@ mod bridge;
 mod cli;
 mod client;
 mod config;
+mod delegation;
 mod hub;
 mod net;
 mod printable;

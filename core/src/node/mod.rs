@@ -13,6 +13,7 @@ mod config;
 mod deadline;
 mod delivery;
 mod durable;
+mod oversee;
 mod query;
 mod random;
 mod reply;

@@ -26,15 +26,21 @@ impl<M: Memory> Node<M> {
 
     pub(super) fn cancel(&mut self, scope: Scope, id: TaskId, now: Now) -> Result<Plan, Error> {
         let index = self.find(scope, id)?;
-        match self.store.slot(index).state() {
+        self.cancel_at(index, now)?;
+        Ok(Plan::new(&self.store, index, None))
+    }
+
+    pub(super) fn cancel_at(&mut self, index: Index, now: Now) -> Result<(), Error> {
+        let slot = *self.store.slot(index);
+        match slot.state() {
             state if state.is_terminal() => {
                 return Err(Error::new(ErrorKind::TaskNotCancelable, "the task has already ended"));
             }
-            TaskState::Submitted => self.agent_mut(scope.agent).queued -= 1,
+            TaskState::Submitted => self.agent_mut(slot.scope().agent).queued -= 1,
             _ => {}
         }
         self.settle(index, TaskState::Canceled, None, now);
-        Ok(Plan::new(&self.store, index, None))
+        Ok(())
     }
 
     pub(super) fn subscribe(&mut self, scope: Scope, id: TaskId) -> Result<Plan, Error> {

@@ -60,6 +60,10 @@ impl<M: Memory> Node<M> {
     /// The next turn that may start. Its task is now `working`.
     pub fn poll_turn(&mut self, now: Now) -> Option<Turn> {
         let index = self.store.agents().find_map(|agent| self.next_in_queue(agent))?;
+        Some(self.begin_turn(index, now))
+    }
+
+    pub(super) fn begin_turn(&mut self, index: Index, now: Now) -> Turn {
         let slot = self.store.slot(index);
         let turn = Turn {
             key: self.store.key(index),
@@ -72,7 +76,7 @@ impl<M: Memory> Node<M> {
         agent.active += 1;
         agent.last_caller = turn.caller().0;
         self.start(index, now);
-        Some(turn)
+        turn
     }
 
     /// Callers take turns, so that one with a long queue does not starve the rest.

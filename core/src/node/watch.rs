@@ -24,13 +24,18 @@ pub struct Summary {
     /// How long since it was sent, or restored.
     pub age: Duration,
     id: TaskId,
-    key: Key,
+    pub(super) key: Key,
 }
 
 impl Summary {
     /// Its id.
     pub fn id(&self) -> impl fmt::Display + use<> {
         self.id
+    }
+
+    /// Whether both are of one task, at whatever times.
+    pub fn is(&self, other: &Self) -> bool {
+        self.id == other.id
     }
 }
 
@@ -98,7 +103,7 @@ impl<M: Memory> Node<M> {
         running.chain(queued).flat_map(|list| self.store.oldest_first(list))
     }
 
-    fn summary(&self, index: Index, now: Now) -> Summary {
+    pub(super) fn summary(&self, index: Index, now: Now) -> Summary {
         let slot = self.store.slot(index);
         let (Scope { caller, agent }, age) =
             (slot.scope(), Duration::from_millis(now.millis.saturating_sub(slot.created)));

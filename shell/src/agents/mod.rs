@@ -1,5 +1,7 @@
 //! The one trait that every agent implements, and the built-in agents.
 
+#[cfg(feature = "chat")]
+mod chat;
 mod echo;
 mod exec;
 mod remote;
@@ -16,7 +18,7 @@ use crate::hub::{Runner, Turn};
 /// How a turn ended. The caller is shown an error's text, as the reason that the task failed.
 pub type Outcome = Result<(), Box<dyn std::error::Error + Send + Sync>>;
 
-type Failure = Box<dyn std::error::Error + Send + Sync>;
+pub(crate) type Failure = Box<dyn std::error::Error + Send + Sync>;
 
 /// Something that answers messages.
 pub trait Agent: Send + Sync + 'static {
@@ -42,6 +44,8 @@ pub(crate) fn build(kind: AgentKind) -> Arc<dyn Runner> {
     match kind {
         AgentKind::Echo => Arc::new(echo::Echo),
         AgentKind::Exec(exec) => Arc::new(exec),
+        #[cfg(feature = "chat")]
+        AgentKind::Chat(chat) => Arc::new(chat),
         AgentKind::Remote(peer) => Arc::new(remote::Remote::new(peer)),
     }
 }

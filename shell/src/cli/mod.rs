@@ -23,7 +23,7 @@ use std::process::ExitCode;
 use clap::{ArgMatches, CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use crate::client::{CallError, Cause};
-use crate::config::{Config, SetupError};
+use crate::config::{Config, Needs, SetupError};
 use crate::net::Allowed;
 
 /// The config that is read when none is named, if it exists.
@@ -124,24 +124,26 @@ impl Command {
 }
 
 async fn run(cli: Cli, matches: &ArgMatches) -> Result<(), CallError> {
-    let load = || {
+    let read = |needs| {
         let path = cli
             .config
             .clone()
             .or_else(|| Some(PathBuf::from(DEFAULT_CONFIG)).filter(|path| path.exists()));
-        Config::load_with(path.as_deref(), cli.allow.clone())
+        Config::load_with(path.as_deref(), cli.allow.clone(), needs)
     };
+    let load = || read(Needs::Everything);
+    let peers = || Config::delegated().unwrap_or_else(|| read(Needs::Peers));
     let timeout = cli.command.target().and_then(|target| target.timeout);
     let work = async {
         match cli.command {
             Command::Serve(args) => Ok(serve::run(args, &load).await?),
             Command::Send(args) => {
-                send::run(args, matches.subcommand().map_or(matches, |(_, own)| own), &load()?)
+                send::run(args, matches.subcommand().map_or(matches, |(_, own)| own), &peers()?)
                     .await
             }
-            Command::Card(args) => card::run(args, &load()?).await,
-            Command::Status(args) => status::run(args, &load()?).await,
-            Command::Task(args) => task::run(args, &load()?).await,
+            Command::Card(args) => card::run(args, &peers()?).await,
+            Command::Status(args) => status::run(args, &read(Needs::Callers)?).await,
+            Command::Task(args) => task::run(args, &peers()?).await,
             #[cfg(feature = "setup")]
             Command::Init(args) => {
                 init::run(args, cli.config.as_deref().unwrap_or(DEFAULT_CONFIG.as_ref()))
@@ -149,7 +151,7 @@ async fn run(cli: Cli, matches: &ArgMatches) -> Result<(), CallError> {
             #[cfg(feature = "setup")]
             Command::Check(args) => check::run(&args, load()?),
             #[cfg(feature = "mcp")]
-            Command::Mcp(args) => Ok(crate::bridge::mcp::run(args, load()?).await?),
+            Command::Mcp(args) => Ok(crate::bridge::mcp::run(args, peers()?).await?),
             #[cfg(feature = "completion")]
             Command::Completion { shell } => {
                 let mut script = Vec::new();

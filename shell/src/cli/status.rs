@@ -75,7 +75,9 @@ fn show(status: Value<'_>, output: &mut Output) -> io::Result<()> {
                 .map(|key| task.get(key).and_then(Value::as_text).unwrap_or_default());
             let took =
                 humantime::format_duration(Duration::from_millis(number(task, "ms").unwrap_or(0)));
-            text.field(label, format_args!("{id} {caller} -> {agent} {state} {took}"))?;
+            let asker = task.get("asker").and_then(Value::as_text);
+            let asker = asker.map(|name| format!(" -> {name}")).unwrap_or_default();
+            text.field(label, format_args!("{id} {caller}{asker} -> {agent} {state} {took}"))?;
         }
     }
     let mut refusals = status.get("refusals").into_iter().flat_map(Value::members);

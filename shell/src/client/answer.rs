@@ -9,7 +9,7 @@ use crate::hub::Buffer;
 
 /// An agent's reply. It owns the bytes, and lends views of them.
 pub struct Answer {
-    pub(super) body: Buffer,
+    pub(crate) body: Buffer,
     pub(crate) protocol: Protocol,
 }
 

@@ -8,7 +8,7 @@ use a2a_mote_core::wire::Version;
 use a2a_mote_core::wire::client::{Ask, Protocol};
 use bytes::Bytes;
 use hyper::HeaderMap;
-use hyper::header::{ACCEPT, CONTENT_TYPE, HeaderValue, RETRY_AFTER};
+use hyper::header::{ACCEPT, CONTENT_TYPE, HeaderValue};
 
 use super::events::Events;
 use super::{Answer, CallError, Cause, Client};
@@ -35,7 +35,7 @@ pub(super) fn headers(version: Version, stream: bool) -> HeaderMap {
     headers
 }
 
-pub(super) async fn read_body(
+pub(crate) async fn read_body(
     mut response: Response,
     allowance: &Allowance,
 ) -> Result<Buffer, CallError> {
@@ -138,27 +138,12 @@ impl Client {
         let patience =
             if matches!(ask, Ask::Send(..) | Ask::Stream(..)) { SEND_PATIENCE } else { PATIENCE };
         let response = self.request(ask, protocol, patience).await?;
-        let status = response.status();
-        let retry_after = response
-            .header(&RETRY_AFTER)
-            .and_then(|seconds| seconds.parse().ok())
-            .map(Duration::from_secs);
+        let (status, retry_after) = (response.status(), response.retry_after());
         // A stream may be answered with plain JSON, and with an error under status 200.
-        let (body, rest) = if status == 200
-            && response
-                .header(&CONTENT_TYPE)
-                .is_some_and(|kind| kind.starts_with("text/event-stream"))
-        {
-            let mut events = Events::new(response, protocol, self.allowance.clone());
-            let first = events.next(patience).await?;
-            (
-                first
-                    .ok_or_else(|| {
-                        CallError::new(Cause::Broken, "the stream ended before its first event")
-                    })?
-                    .body,
-                Some(events),
-            )
+        let (body, rest) = if status == 200 && response.is_event_stream() {
+            let mut events = Events::new(response, self.allowance.clone());
+            let empty = || CallError::new(Cause::Broken, "the stream ended before its first event");
+            (events.next(patience).await?.ok_or_else(empty)?, Some(events))
         } else {
             (read_body(response, &self.allowance).await?, None)
         };

@@ -271,6 +271,11 @@ impl Caller {
         };
         let view = card.as_ref().map(Card::view).transpose()?;
         self.bind_credentials(view.as_ref())?;
+        let declared =
+            |uri: &&str| view.iter().flat_map(RemoteCard::extensions).any(|(own, _)| own == *uri);
+        self.peer
+            .extensions
+            .extend(self.peer.extension_if_declared.filter(declared).map(String::from));
         let Peer { version, transports, .. } = &self.peer;
         // A pinned version that the card does not list is tried all the same.
         let chosen = view.and_then(|view| {

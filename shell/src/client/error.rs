@@ -91,7 +91,7 @@ impl CallError {
     }
 
     /// A reply that there is no room for.
-    pub(super) fn unheld(error: Error, limit: usize) -> Self {
+    pub(crate) fn unheld(error: Error, limit: usize) -> Self {
         if error.kind() == ErrorKind::TooLarge {
             let message = format!("the reply is larger than the limit of {limit} bytes");
             return Self::new(Cause::TooLarge, message);

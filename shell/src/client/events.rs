@@ -2,28 +2,28 @@
 
 use std::time::Duration;
 
-use a2a_mote_core::wire::client::{Protocol, SseParser};
+use a2a_mote_core::wire::client::SseParser;
 use bytes::{Buf, Bytes};
 
-use super::{Answer, CallError};
-use crate::hub::Allowance;
+use super::CallError;
+use crate::hub::{Allowance, Buffer};
 use crate::net::Response;
 
-pub(super) struct Events {
+pub(crate) struct Events {
     response: Response,
-    protocol: Protocol,
     allowance: Allowance,
     parser: SseParser,
     unread: Bytes,
 }
 
 impl Events {
-    pub(super) fn new(response: Response, protocol: Protocol, allowance: Allowance) -> Self {
-        Self { response, protocol, allowance, parser: SseParser::default(), unread: Bytes::new() }
+    pub(crate) fn new(response: Response, allowance: Allowance) -> Self {
+        Self { response, allowance, parser: SseParser::default(), unread: Bytes::new() }
     }
 
-    /// None at the end. A comment shows that the link is alive, so `patience` starts again with each.
-    pub(super) async fn next(&mut self, patience: Duration) -> Result<Option<Answer>, CallError> {
+    /// The next event's data, or None at the end. A comment shows that the link is alive, so
+    /// `patience` starts again with each.
+    pub(crate) async fn next(&mut self, patience: Duration) -> Result<Option<Buffer>, CallError> {
         let (mut body, mut data) = (self.allowance.buffer(), Vec::new());
         loop {
             let mut rest = &self.unread[..];
@@ -39,7 +39,7 @@ impl Events {
             } else if body.trim_ascii().is_empty() {
                 body.clear();
             } else {
-                return Ok(Some(Answer { body, protocol: self.protocol }));
+                return Ok(Some(body));
             }
         }
     }

@@ -32,7 +32,7 @@ struct Follower<'a> {
 /// Whether the turn is over.
 type Ended = Result<bool, CallError>;
 
-fn new_id() -> Result<String, CallError> {
+pub(crate) fn new_id() -> Result<String, CallError> {
     let mut bytes = [0; _];
     getrandom::fill(&mut bytes).map_err(|error| CallError::new(Cause::Local, error))?;
     Ok(uuid::Builder::from_random_bytes(bytes).into_uuid().to_string())
@@ -150,8 +150,8 @@ impl<'a> Follower<'a> {
 
     async fn read(&mut self, events: Option<Events>) -> Ended {
         let Some(mut events) = events else { return Ok(false) };
-        while let Some(answer) = events.next(SILENCE).await? {
-            if self.later(&answer)? {
+        while let Some(body) = events.next(SILENCE).await? {
+            if self.later(&Answer { body, protocol: self.client.protocol() })? {
                 return Ok(true);
             }
         }

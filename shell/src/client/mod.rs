@@ -22,6 +22,8 @@ pub(crate) use discover::{Caller, Card};
 pub use error::CallError;
 pub(crate) use error::Cause;
 pub(crate) use reference::Reference;
+#[cfg(feature = "chat")]
+pub(crate) use {call::read_body, events::Events, follow::new_id};
 
 use crate::config::{Config, Peer, Size};
 use crate::hub::{Allowance, Budget};
@@ -78,6 +80,11 @@ impl Client {
     /// The agent's card.
     pub fn card(&self) -> Option<RemoteCard<'_>> {
         RemoteCard::read(Value::parse(self.link.card.as_ref()?.json()).ok()?).ok()
+    }
+
+    /// Whether requests name this extension.
+    pub(crate) fn uses(&self, uri: &str) -> bool {
+        self.link.caller.peer.extensions.iter().any(|used| used == uri)
     }
 
     /// Sends a message, and waits until the agent's turn is over unless `options` say not to.
@@ -146,7 +153,8 @@ impl Config {
         if let Some(peer) = self.peers.get(reference) {
             return Ok(peer.clone());
         }
-        let reference = Reference::parse(reference, Path::new(""))
+        let reference = (self.allow_stranger())
+            .and_then(|()| Reference::parse(reference, Path::new("")))
             .map_err(|message| CallError::new(Cause::Usage, message))?;
         Ok(Peer { reference: Some(reference), ..Peer::default() })
     }

@@ -10,14 +10,18 @@ use serde::Deserialize;
 
 use super::profile::{ExtendedTable, ExtensionTable, Profile, ProviderTable, SkillTable};
 use super::units::Span;
-use super::{Config, check_name};
+use super::{Config, chat, check_name};
+use crate::delegation::{self, Passes};
 
 /// Children take memory that the ceiling does not cover, so few run at once unless asked.
 const EXEC_CONCURRENCY: u32 = 4;
 const CONCURRENCY: u32 = 8;
 
-/// Keys that a host of mote may leave in its environment.
-const HOST_KEYS: [&str; 5] = [
+/// What a host of mote may leave in its environment, another mote included.
+const HOST_KEYS: [&str; 8] = [
+    delegation::NODE_ENV,
+    delegation::TOKEN_ENV,
+    delegation::DELEGATES_ENV,
     "BUZZ_PRIVATE_KEY",
     "BUZZ_ACP_PRIVATE_KEY",
     "BUZZ_API_TOKEN",
@@ -35,6 +39,29 @@ pub(crate) enum AgentKind {
     Echo,
     Exec(Exec),
     Remote(String),
+    #[cfg(feature = "chat")]
+    Chat(super::Chat),
+}
+
+impl AgentKind {
+    /// For a chat agent, the most text of a conversation.
+    pub(crate) fn conversation(&self) -> Option<usize> {
+        match self {
+            #[cfg(feature = "chat")]
+            Self::Chat(chat) => Some(chat.conversation),
+            _ => None,
+        }
+    }
+}
+
+impl AgentConfig {
+    /// The unpublished agent through which a peer is delegated to.
+    pub(crate) fn relay(peer: &str) -> Self {
+        let mut profile = Profile::from(&Card::new(peer, ""));
+        (profile.publish, profile.passes) = (false, Passes::Relay);
+        let (limits, kind) = (AgentLimits::new(CONCURRENCY), AgentKind::Remote(peer.to_owned()));
+        Self { profile, limits, kind }
+    }
 }
 
 pub(crate) struct Exec {
@@ -62,6 +89,8 @@ pub(super) struct Table {
     exec: Option<String>,
     echo: bool,
     remote: Option<String>,
+    chat: Option<chat::Table>,
+    delegates: Vec<String>,
 
     io: Option<Io>,
     output: Option<String>,
@@ -94,6 +123,10 @@ impl Table {
         Self { echo: command.is_none(), exec: command, ..Self::default() }
     }
 
+    pub(super) fn secret_env(&self) -> Option<String> {
+        self.chat.as_ref()?.key_env.clone()
+    }
+
     pub(super) fn check(
         mut self,
         name: &str,
@@ -117,29 +150,48 @@ impl Table {
         checked.map_err(|message| format!("agent `{name}`: {message}"))
     }
 
-    fn kind(
-        &mut self,
-        name: &str,
-        folder: &Path,
-        config: &Config,
-    ) -> Result<AgentKind, &'static str> {
-        let exec_keys = self.io.is_some()
-            || self.output.is_some()
-            || !self.env.is_empty()
-            || !self.pass_env.is_empty();
-        match (self.exec.take(), self.echo, &self.remote) {
-            (Some(command), false, None) => {
-                self.exec(name, command, folder, config).map(AgentKind::Exec)
-            }
-            (None, true, None) | (None, false, Some(_)) if exec_keys => {
-                Err("`io`, `output`, `env` and `pass_env` go with `exec`")
-            }
-            (None, true, None) => Ok(AgentKind::Echo),
-            (None, false, Some(peer)) => {
-                config.peers.get(peer).ok_or("`remote` must name one of the [peers]")?;
+    fn kind(&mut self, name: &str, folder: &Path, config: &Config) -> Result<AgentKind, String> {
+        let chosen = [self.exec.is_some(), self.chat.is_some(), self.remote.is_some(), self.echo];
+        if chosen.into_iter().filter(|&is_set| is_set).count() != 1 {
+            return Err("set exactly one of `exec`, `chat`, `remote` and `echo`".into());
+        }
+        if let Some(command) = self.exec.take() {
+            return Ok(AgentKind::Exec(self.exec(name, command, folder, config)?));
+        }
+        let has_env = !self.env.is_empty() || !self.pass_env.is_empty();
+        if self.io.is_some() || self.output.is_some() || has_env {
+            return Err("`io`, `output`, `env` and `pass_env` go with `exec`".into());
+        }
+        match (self.chat.take(), &self.remote) {
+            #[cfg(not(feature = "chat"))]
+            (Some(_), _) => Err("this build of mote lacks the `chat` feature".into()),
+            #[cfg(feature = "chat")]
+            (Some(chat), _) => chat.check(folder).map(AgentKind::Chat),
+            (_, Some(peer)) if config.peers.contains_key(peer) => {
                 Ok(AgentKind::Remote(peer.clone()))
             }
-            _ => Err("set exactly one of `exec`, `echo` and `remote`"),
+            (_, Some(_)) => Err("`remote` must name one of the [peers]".into()),
+            (None, None) => Ok(AgentKind::Echo),
+        }
+    }
+
+    fn passes(&mut self, name: &str, kind: &AgentKind) -> Result<Passes, &'static str> {
+        let mut names = std::mem::take(&mut self.delegates);
+        names.sort();
+        names.dedup();
+        match kind {
+            AgentKind::Remote(_) if names.is_empty() => Ok(Passes::All),
+            _ if names.is_empty() => Ok(Passes::Nothing),
+            _ if !cfg!(feature = "delegation") => {
+                Err("this build of mote lacks the `delegation` feature")
+            }
+            AgentKind::Echo | AgentKind::Remote(_) => {
+                Err("`delegates` goes with `exec`, `chat` and `acp`")
+            }
+            _ if names.iter().any(|delegate| delegate == name) => {
+                Err("an agent cannot be among its own `delegates`")
+            }
+            _ => Ok(Passes::Some(names)),
         }
     }
 
@@ -187,14 +239,25 @@ impl Table {
         }
     }
 
-    fn profile(self, name: &str, kind: &AgentKind) -> Result<Profile, &'static str> {
+    fn profile(mut self, name: &str, kind: &AgentKind) -> Result<Profile, &'static str> {
+        let passes = self.passes(name, kind)?;
+        if !matches!(passes, Passes::Nothing) {
+            self.extensions.push(ExtensionTable::delegation());
+        }
         // The command is left out of the card: it may hold a secret.
         let description = match kind {
             AgentKind::Echo => "Answers with what it was sent",
             AgentKind::Remote(_) => "Passes messages on to another agent",
             AgentKind::Exec(_) => "Answers with the output of a command",
+            #[cfg(feature = "chat")]
+            AgentKind::Chat(_) => "Answers with a language model",
         };
-        let usual = Profile::from(&Card::new(name, description));
+        let mut card = Card::new(name, description);
+        if kind.conversation().is_some() {
+            card.input_modes = &["text/*", "application/json"];
+            card.output_modes = &["text/plain"];
+        }
+        let usual = Profile::from(&card);
         let profile = Profile {
             publish: self.publish.unwrap_or(true),
             description: self.description.unwrap_or(usual.description),
@@ -206,6 +269,7 @@ impl Table {
                 .unwrap_or(usual.output_modes),
             push: self.push.unwrap_or(usual.push),
             tenant: self.tenant,
+            passes,
             on_finish: None,
             skills: self.skills,
             extensions: self.extensions,

@@ -1,11 +1,13 @@
 //! `[limits]`
 
+use std::num::NonZeroU16;
 use std::time::Duration;
 
 use serde::Deserialize;
 
 use super::units::{Rate, Size, Span};
 
+const PROCESSES: NonZeroU16 = NonZeroU16::new(16).unwrap();
 const MIN_REQUEST: usize = 1024;
 const MAX_CONNECTIONS: usize = 65_536;
 
@@ -17,6 +19,10 @@ pub(crate) struct Limits {
     pub(crate) request: Size,
     pub(crate) buffers: Size,
     pub(crate) connections: usize,
+    /// How many commands run at once.
+    pub(crate) processes: NonZeroU16,
+    /// How many delegations one root task may lead to.
+    pub(crate) delegations: u32,
     pub(crate) keep_finished: Span,
     pub(crate) keep_parked: Span,
     /// How long running tasks have to finish when the node stops.
@@ -33,6 +39,8 @@ impl Default for Limits {
             request: Size::mib(8),
             buffers: Size::mib(16),
             connections: 128,
+            processes: PROCESSES,
+            delegations: 32,
             keep_finished: Span(Duration::from_hours(24)),
             keep_parked: Span(Duration::from_hours(1)),
             rate: None,

@@ -2,6 +2,9 @@
 
 mod agent;
 mod caller;
+#[cfg_attr(not(feature = "chat"), expect(dead_code, reason = "it is read, to be refused"))]
+mod chat;
+mod delegated;
 mod limits;
 mod outbound;
 mod peer;
@@ -20,9 +23,13 @@ use std::sync::Arc;
 
 pub(crate) use agent::{AgentConfig, AgentKind, Exec, Io};
 pub(crate) use caller::Caller;
+#[cfg(feature = "chat")]
+pub(crate) use chat::Chat;
 pub(crate) use limits::Limits;
 pub(crate) use peer::Peer;
 pub(crate) use profile::Profile;
+#[cfg(feature = "mcp")]
+pub(crate) use secret::HIDDEN;
 pub(crate) use secret::Secret;
 use serde::Deserialize;
 pub(crate) use server::ServerConfig;
@@ -44,6 +51,18 @@ pub struct Config {
     pub(crate) outbound: Arc<Connector>,
     /// The environment variables that hold this node's secrets.
     pub(crate) secret_env: Vec<String>,
+    /// Whether a call to anyone but a peer is refused.
+    only_peers: bool,
+}
+
+/// How much of a file a command needs. Secrets are fetched only for that much, so a command
+/// neither holds the rest nor fails for lack of them.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd)]
+pub(crate) enum Needs {
+    Peers,
+    /// Those, and how to reach the node.
+    Callers,
+    Everything,
 }
 
 /// Tables that the user names, such as `[agents.NAME]`.
@@ -63,18 +82,22 @@ struct File {
 impl Config {
     /// Reads a `mote.toml`. Paths in it are relative to its folder.
     pub fn load(path: impl AsRef<Path>) -> Result<Self, SetupError> {
-        let path = path.as_ref();
-        let text = read_text(path).map_err(SetupError)?;
-        Self::read(&Source::new(&text, path))
+        Self::load_with(Some(path.as_ref()), Vec::new(), Needs::Everything)
     }
 
     /// Reads the text of a `mote.toml`. Paths in it are relative to the current folder.
     pub fn parse(text: &str) -> Result<Self, SetupError> {
-        Self::read(&Source::new(text, Path::new("mote.toml")))
+        Self::read(&Source::new(text, Path::new("mote.toml")), Needs::Everything)
     }
 
-    fn read(source: &Source<'_>) -> Result<Self, SetupError> {
-        let file: File = source.parse()?;
+    fn read(source: &Source<'_>, needs: Needs) -> Result<Self, SetupError> {
+        let mut file: File = source.parse()?;
+        if needs < Needs::Everything {
+            file.agents.clear();
+        }
+        if needs < Needs::Callers {
+            (file.server, file.callers) = Default::default();
+        }
         let mut config = Self { server: file.server.check(source)?, ..Self::default() };
         if let Some(limits) = file.limits {
             limits.get_ref().check().map_err(|message| source.error(&limits, message))?;
@@ -96,6 +119,7 @@ impl Config {
             })?;
             config.peers.insert(name.into_inner(), peer);
         }
+        config.secret_env.extend(file.agents.values().flat_map(agent::Table::secret_env));
         for (name, table) in file.agents {
             let agent = table.check(name.get_ref(), source.folder(), &config);
             config.agents.push(agent.map_err(|message| source.error(&name, message))?);
@@ -104,8 +128,14 @@ impl Config {
     }
 
     /// The file at `path` if there is one, with more for `outbound.allow`.
-    pub(crate) fn load_with(path: Option<&Path>, allow: Vec<Allowed>) -> Result<Self, SetupError> {
-        let mut config = path.map_or_else(|| Ok(Self::default()), Self::load)?;
+    pub(crate) fn load_with(
+        path: Option<&Path>,
+        allow: Vec<Allowed>,
+        needs: Needs,
+    ) -> Result<Self, SetupError> {
+        let read =
+            |path| Self::read(&Source::new(&read_text(path).map_err(SetupError)?, path), needs);
+        let mut config = path.map_or_else(|| Ok(Self::default()), read)?;
         Arc::make_mut(&mut config.outbound).policy.allowed.extend(allow);
         Ok(config)
     }
@@ -122,6 +152,12 @@ impl Config {
 
 /// Why a node cannot start. The message names the setting, and never holds a secret.
 pub struct SetupError(pub(crate) String);
+
+impl SetupError {
+    pub(crate) fn no_randomness(error: getrandom::Error) -> Self {
+        Self(format!("the system gave no randomness: {error}"))
+    }
+}
 
 impl fmt::Display for SetupError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

@@ -24,6 +24,8 @@ pub(crate) struct Peer {
     pub(crate) headers: Vec<(HeaderName, HeaderValue)>,
     /// URIs.
     pub(crate) extensions: Vec<String>,
+    /// One more, to be used only if the card lists it.
+    pub(crate) extension_if_declared: Option<&'static str>,
     pub(crate) allow_http: bool,
     pub(crate) version: Option<Version>,
     pub(crate) transports: Vec<Binding>,
@@ -71,6 +73,7 @@ impl Table {
             )?,
             headers: Vec::new(),
             extensions: self.extensions,
+            extension_if_declared: None,
             allow_http: self.allow_http,
             version: self
                 .version
@@ -89,6 +92,11 @@ impl Table {
 }
 
 impl Peer {
+    /// Takes out its credentials, which a careless agent may repeat.
+    pub(crate) fn without_secrets(&self, text: String) -> String {
+        self.token.iter().chain(&self.api_key).fold(text, |text, secret| secret.hide_in(text))
+    }
+
     pub(crate) fn transport(name: &str) -> Result<Binding, String> {
         match name.to_ascii_lowercase().as_str() {
             "jsonrpc" | "json-rpc" => Ok(Binding::JsonRpc),

@@ -5,12 +5,14 @@ use a2a_mote_core::model::{Card, Extension, Provider, Skill};
 use serde::Deserialize;
 
 use super::Exec;
+use crate::delegation::{self, Passes};
 
 pub(crate) struct Profile {
     pub(crate) name: String,
     /// Whether the agent has routes.
     pub(crate) publish: bool,
     pub(crate) push: bool,
+    pub(crate) passes: Passes,
     pub(crate) on_finish: Option<Exec>,
     pub(crate) tenant: Option<String>,
     pub(crate) description: String,
@@ -54,7 +56,7 @@ pub(crate) struct ExtensionTable {
 /// A TOML table, held as JSON.
 #[derive(Deserialize)]
 #[serde(from = "toml::Table")]
-struct JsonObject(String);
+pub(super) struct JsonObject(pub(super) String);
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -72,6 +74,10 @@ pub(crate) struct ExtendedTable {
 }
 
 impl Profile {
+    pub(crate) fn skill_descriptions(&self) -> impl Iterator<Item = &str> {
+        self.skills.iter().map(|skill| skill.description.as_str())
+    }
+
     /// Lends the profile as the core's borrowed view, with one more extension.
     pub(crate) fn with_card<R>(
         &self,
@@ -131,6 +137,13 @@ impl SkillTable {
 }
 
 impl ExtensionTable {
+    pub(super) fn delegation() -> Self {
+        let description =
+            "Passes on the chain of agents that a task came through, and refuses a loop";
+        let (uri, description) = (delegation::URI.to_owned(), Some(description.to_owned()));
+        Self { uri, description, required: false, params: None }
+    }
+
     fn view(&self) -> Extension<'_> {
         let mut extension = Extension::new(&self.uri);
         (extension.description, extension.required) = (self.description.as_deref(), self.required);
@@ -195,6 +208,7 @@ impl From<&Card<'_>> for Profile {
             publish: true,
             push: cfg!(feature = "push"),
             tenant: None,
+            passes: Passes::Nothing,
             on_finish: None,
             description: card.description.to_owned(),
             version: card.version.to_owned(),

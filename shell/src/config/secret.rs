@@ -4,7 +4,12 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Deserializer};
 
+use super::SetupError;
 use super::source::read_text;
+
+/// What stands in a text where a secret was.
+pub(crate) const HIDDEN: &str = "[hidden]";
+const RANDOM_BYTES: usize = 32;
 
 /// It has neither `Debug` nor `Display`, so that it cannot reach a log by accident.
 #[derive(Clone, PartialEq, Eq)]
@@ -13,6 +18,16 @@ pub(crate) struct Secret(String);
 impl Secret {
     pub(crate) fn expose(&self) -> &str {
         &self.0
+    }
+
+    pub(crate) fn random() -> Result<Self, SetupError> {
+        let mut random = [0; RANDOM_BYTES];
+        getrandom::fill(&mut random).map_err(SetupError::no_randomness)?;
+        Ok(Self(random.map(|byte| format!("{byte:02x}")).concat()))
+    }
+
+    pub(crate) fn hide_in(&self, text: String) -> String {
+        text.replace(&self.0, HIDDEN)
     }
 
     /// The secret from whichever of `KEY`, `KEY_env` and `KEY_file` is set.

@@ -1,5 +1,6 @@
 //! Bytes in flight, counted against the `buffers` limit.
 
+use std::fmt;
 use std::ops::Deref;
 use std::sync::Arc;
 use std::time::Duration;
@@ -77,6 +78,16 @@ impl Buffer {
         self.extend(more, GROWTH_PATIENCE).await
     }
 
+    /// Adds what `write` writes. It is called twice: first to measure.
+    pub(crate) async fn append(&mut self, write: impl Fn(Out<'_>)) -> Result<(), Error> {
+        let mut total = self.len();
+        write(&mut |bytes| total += bytes.len());
+        let patience = if self.is_empty() { Allowance::PATIENCE } else { GROWTH_PATIENCE };
+        self.reserve(total, patience).await?;
+        write(&mut |bytes| self.extend_reserved(bytes));
+        Ok(())
+    }
+
     /// Adds bytes that [`reserve`](Self::reserve) has made room for.
     pub(crate) fn extend_reserved(&mut self, more: &[u8]) {
         match &mut self.storage {
@@ -131,10 +142,23 @@ impl Allowance {
 
     /// Holds what `write` writes. It is called twice: first to measure.
     pub(crate) async fn written(&self, write: impl Fn(Out<'_>)) -> Result<Buffer, Error> {
-        let (mut buffer, mut len) = (self.buffer(), 0);
-        write(&mut |bytes| len += bytes.len());
-        buffer.reserve(len, Self::PATIENCE).await?;
-        write(&mut |bytes| buffer.extend_reserved(bytes));
-        Ok(buffer)
+        let mut buffer = self.buffer();
+        buffer.append(write).await.map(|()| buffer)
+    }
+}
+
+/// Lets `write!` fill an [`Out`]. It cannot fail, so it returns nothing.
+pub(crate) struct Sink<'a>(pub(crate) Out<'a>);
+
+impl Sink<'_> {
+    pub(crate) fn write_fmt(&mut self, arguments: fmt::Arguments<'_>) {
+        let _ = fmt::write(self, arguments);
+    }
+}
+
+impl fmt::Write for Sink<'_> {
+    fn write_str(&mut self, text: &str) -> fmt::Result {
+        (self.0)(text.as_bytes());
+        Ok(())
     }
 }

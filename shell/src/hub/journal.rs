@@ -14,10 +14,17 @@ const MAX_RECENT: usize = 256;
 /// How many tasks may wait for their `on_finish`. Each is pinned meanwhile.
 const MAX_UNHOOKED: usize = 64;
 
+#[derive(Clone)]
+pub(crate) struct Noted {
+    pub(crate) task: Summary,
+    /// The agent that delegated it.
+    pub(crate) asker: Option<Box<str>>,
+}
+
 #[derive(Default)]
 pub(crate) struct Journal {
     /// Newest first.
-    pub(crate) recent: VecDeque<Summary>,
+    pub(crate) recent: VecDeque<Noted>,
     /// How many have ended since the log was last written.
     pub(crate) unlogged: usize,
     /// By agent, and by place in [`ENDINGS`].
@@ -33,11 +40,12 @@ pub(crate) struct Journal {
 }
 
 impl Journal {
-    pub(super) fn note(&mut self, task: Summary, node: &mut Node<Box<[u8]>>, now: Now) {
+    pub(super) fn note(&mut self, noted: Noted, node: &mut Node<Box<[u8]>>, now: Now) {
+        let task = noted.task;
         let ending = ENDINGS.iter().position(|&ending| ending == task.state).unwrap_or(0);
         *self.counts.entry((task.agent.0, ending)).or_default() += 1;
         self.recent.truncate(MAX_RECENT - 1);
-        self.recent.push_front(task);
+        self.recent.push_front(noted);
         self.unlogged += 1;
         if self.unlogged == 1 {
             self.to_log.notify_one();

@@ -7,6 +7,7 @@ mod buffer;
 mod clock;
 mod journal;
 mod outbound;
+mod places;
 mod reader;
 mod runner;
 mod turn;
@@ -22,11 +23,12 @@ use std::time::Duration;
 use a2a_mote_core::model::{AgentId, CallerId, Error, ErrorKind};
 use a2a_mote_core::node::{Delivery, Node, Now};
 pub(crate) use budget::{Budget, Permit};
-pub(crate) use buffer::{Allowance, Buffer};
+pub(crate) use buffer::{Allowance, Buffer, Sink};
 use clock::Clock;
-pub(crate) use journal::ENDINGS;
 use journal::Journal;
+pub(crate) use journal::{ENDINGS, Noted};
 pub(crate) use outbound::Outbound;
+use places::Places;
 pub(crate) use reader::{Reader, WINDOW};
 pub(crate) use runner::Runner;
 use tokio::sync::Notify;
@@ -34,6 +36,7 @@ pub use turn::{Input, Turn};
 use waiters::Waiters;
 
 use crate::config::Limits;
+use crate::delegation::{Credentials, Ledger, Roster};
 use crate::state::Names;
 
 /// The timer looks again this often at most, to find tasks that finished while it slept.
@@ -43,6 +46,9 @@ const SHORTEST_SLEEP: Duration = Duration::from_millis(100);
 pub(crate) struct Hub {
     state: Mutex<Locked>,
     agents: Vec<Arc<dyn Runner>>,
+    pub(crate) roster: Arc<Roster>,
+    pub(crate) credentials: Credentials,
+    places: Places,
     /// Every body in flight, and every message that an agent holds.
     pub(crate) buffers: Arc<Budget>,
     /// Requests in progress, in and out.
@@ -64,6 +70,7 @@ pub(crate) struct Locked {
     pub(crate) node: Node<Box<[u8]>>,
     pub(crate) now: Now,
     pub(crate) journal: Journal,
+    pub(crate) ledger: Ledger,
     clock: Clock,
     waiters: Waiters,
     /// Who waits for a notification to post, and until what uptime.
@@ -77,7 +84,7 @@ pub(crate) struct Locked {
 impl Hub {
     pub(crate) fn new(
         node: Node<Box<[u8]>>,
-        agents: Vec<Arc<dyn Runner>>,
+        (agents, roster): (Vec<Arc<dyn Runner>>, Arc<Roster>),
         limits: &Limits,
         names: Names,
         outbound: Outbound,
@@ -89,6 +96,7 @@ impl Hub {
             now: clock.now(),
             clock,
             journal: Journal::default(),
+            ledger: Ledger::new(Arc::clone(&roster), limits.delegations),
             waiters: Waiters::default(),
             poster: None,
             saver: None,
@@ -97,6 +105,9 @@ impl Hub {
         Arc::new(Self {
             state: Mutex::new(locked),
             agents,
+            roster,
+            credentials: Credentials::default(),
+            places: Places::new(limits.processes.get().into()),
             buffers: Budget::new(limits.buffers.0, callers),
             requests: Budget::new(limits.connections, callers),
             max_body: limits.request.0,
@@ -215,7 +226,9 @@ impl Locked {
     fn change<R>(&mut self, work: impl FnOnce(&mut Self) -> R) -> R {
         let result = work(self);
         while let Some(task) = self.node.poll_finished(self.now) {
-            self.journal.note(task, &mut self.node, self.now);
+            let noted = Noted { task, asker: self.ledger.asker(&task) };
+            self.ledger.close(&task);
+            self.journal.note(noted, &mut self.node, self.now);
         }
         while let Some(topic) = self.node.poll_changed() {
             self.waiters.wake(topic);

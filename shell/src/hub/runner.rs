@@ -70,7 +70,11 @@ impl Hub {
     /// read, at the cost of no task and no wake-up.
     pub(crate) fn dispatch(self: &Arc<Self>) {
         // This always follows a change, which has just read the clock.
-        let next = |locked: &mut Locked| locked.change(|locked| locked.node.poll_turn(locked.now));
+        let next = |locked: &mut Locked| {
+            locked.change(|Locked { node, ledger, now, .. }| {
+                node.poll_turn(*now).or_else(|| ledger.unblock(node, *now))
+            })
+        };
         while let Some(turn) = self.locked(next) {
             let mut run =
                 Arc::clone(self.agent(turn.agent())).start(Turn { hub: Arc::clone(self), turn });

@@ -5,9 +5,9 @@ use std::sync::Arc;
 use std::task::Poll;
 
 use a2a_mote_core::model::{
-    self, Artifact, Content, Error, ErrorKind, Event, Message, Part, Role, TaskState,
+    self, AgentId, Artifact, Content, Error, ErrorKind, Event, Message, Part, Role, TaskState,
 };
-use a2a_mote_core::node::{self, Stopped};
+use a2a_mote_core::node::{self, Stopped, Summary};
 
 use super::waiters::Ticket;
 use super::{Allowance, Buffer, Hub, Reader};
@@ -76,6 +76,17 @@ impl Turn {
             })
         })
         .await;
+    }
+
+    pub(crate) fn agent(&self) -> AgentId {
+        self.turn.agent()
+    }
+
+    pub(crate) fn task(&self) -> Result<Summary, Stopped> {
+        self.hub.locked(|locked| {
+            let task = locked.node.task(self.turn.topic(), locked.now);
+            task.filter(|_| !locked.node.is_stopped(&self.turn)).ok_or(Stopped)
+        })
     }
 
     pub(crate) fn is_continuation(&self) -> bool {

@@ -7,7 +7,7 @@ use bytes::Bytes;
 use http_body_util::{BodyExt, Full};
 use hyper::body::Incoming;
 use hyper::client::conn::http1;
-use hyper::header::{HOST, HeaderName, USER_AGENT};
+use hyper::header::{CONTENT_TYPE, HOST, HeaderName, RETRY_AFTER, USER_AGENT};
 use hyper::{HeaderMap, Request};
 use hyper_util::rt::TokioIo;
 use tokio::io::{AsyncRead, AsyncWrite};
@@ -88,6 +88,14 @@ impl Response {
 
     pub(crate) fn header(&self, name: &HeaderName) -> Option<&str> {
         self.response.headers().get(name)?.to_str().ok()
+    }
+
+    pub(crate) fn retry_after(&self) -> Option<Duration> {
+        self.header(&RETRY_AFTER)?.parse().ok().map(Duration::from_secs)
+    }
+
+    pub(crate) fn is_event_stream(&self) -> bool {
+        self.header(&CONTENT_TYPE).is_some_and(|kind| kind.starts_with("text/event-stream"))
     }
 
     /// The next piece of the body, which must come within `patience`. None at the end.

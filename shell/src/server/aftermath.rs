@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use super::Live;
 use crate::agents::run_hook;
-use crate::hub::Reader;
+use crate::hub::{Noted, Reader};
 
 /// Lines are written this often at most, so that a flood of tasks cannot become a flood of writes.
 const LOG_PAUSE: Duration = Duration::from_millis(100);
@@ -24,16 +24,17 @@ pub(super) fn write_log(live: &Live) {
     let shared = live.get();
     let (count, tasks) = shared.hub.with(|locked| {
         let count = std::mem::take(&mut locked.journal.unlogged);
-        (count, locked.journal.recent.iter().take(count).copied().collect::<Vec<_>>())
+        (count, locked.journal.recent.iter().take(count).cloned().collect::<Vec<_>>())
     });
     if count > tasks.len() {
         log::info!("{} tasks ended too fast to be logged", count - tasks.len());
     }
-    for task in tasks.iter().rev() {
+    for Noted { task, asker } in tasks.iter().rev() {
+        let asker = asker.as_ref().map(|asker| format!(" asker={asker}")).unwrap_or_default();
         let (caller, agent) =
             (shared.directory.caller_name(task.caller), &shared.directory.profile(task.agent).name);
         log::info!(
-            "task={} caller={caller} agent={agent} state={} ms={}",
+            "task={} caller={caller}{asker} agent={agent} state={} ms={}",
             task.id(),
             task.state,
             task.age.as_millis()

@@ -3,16 +3,21 @@
 #[cfg(feature = "setup")]
 mod check;
 
+use std::io;
+use std::net::{SocketAddr, ToSocketAddrs};
 use std::sync::Arc;
 
 use a2a_mote_core::model::{AgentId, Card};
 use a2a_mote_core::node::{self, AgentLimits, Node};
 use tokio::net::TcpListener;
 
+use super::ceiling::Demand;
+use super::gateway::{self, Gateway};
 use super::live::{Lasting, SPARE_CALLERS};
 use super::{Ceiling, Connections, Directory, Live, Server, Shared, banner};
 use crate::agents::{self, Agent};
 use crate::config::{AgentConfig, AgentKind, Config, Limits, Profile, SetupError};
+use crate::delegation::{Passes, Roster};
 use crate::hub::{Hub, Outbound, Runner};
 use crate::state::State;
 
@@ -26,28 +31,24 @@ pub struct Builder {
     profiles: Vec<Profile>,
     limits: Vec<AgentLimits>,
     runners: Vec<Arc<dyn Runner>>,
-    /// How many connections the agents may have open at once.
-    outgoing: usize,
+    demand: Demand,
     remote_peers: Vec<String>,
 }
 
 impl Builder {
     pub(super) fn new(mut config: Config) -> Self {
-        let configured = std::mem::take(&mut config.agents);
+        let mut configured = std::mem::take(&mut config.agents);
+        configured.extend(relays(&configured, &config));
         let peer = |agent: &AgentConfig| {
             if let AgentKind::Remote(peer) = &agent.kind { Some(peer.clone()) } else { None }
         };
-        let remote_peers = configured.iter().filter_map(peer).collect();
-        let calls_out =
-            configured.iter().filter(|agent| matches!(agent.kind, AgentKind::Remote(_)));
-        let outgoing = calls_out.map(|agent| agent.limits.concurrency as usize).sum();
         let empty = Self {
             config,
             profiles: Vec::new(),
             limits: Vec::new(),
             runners: Vec::new(),
-            remote_peers,
-            outgoing,
+            remote_peers: configured.iter().filter_map(peer).collect(),
+            demand: Demand::of(&configured),
         };
         configured.into_iter().fold(empty, |builder, agent| {
             builder.add(agent.profile, agent.limits, agents::build(agent.kind))
@@ -85,25 +86,17 @@ impl Builder {
     /// Checks the whole set-up, takes the store's memory and binds the listener.
     pub async fn bind(self) -> Result<Server, SetupError> {
         let Config { server, limits, callers, peers, outbound, secret_env, .. } = self.config;
-        let cannot_listen = |error| {
-            SetupError(format!(
-                "cannot listen on {:?}: {error}; choose another HOST:PORT",
-                server.listen
-            ))
-        };
-        // Resolved here, so that tokio need not start a thread for it.
-        let listener = std::net::TcpListener::bind(&server.listen).map_err(cannot_listen)?;
-        let address = listener.local_addr().map_err(cannot_listen)?;
-        let listener = listener
-            .set_nonblocking(true)
-            .and_then(|()| TcpListener::from_std(listener))
-            .map_err(cannot_listen)?;
-
+        let (listener, address) = listen(&server.listen).map_err(|error| {
+            let wanted = &server.listen;
+            SetupError(format!("cannot listen on {wanted:?}: {error}; choose another HOST:PORT"))
+        })?;
         let directory = Directory::new(server, address, limits.request.0, callers, self.profiles)?;
         let (names, durable) = (directory.names(), directory.server.state_dir.is_some());
         let node = new_node(&limits, names.callers.len(), &self.limits, durable)?;
         let outbound = Outbound { peers, connector: outbound, needed: self.remote_peers };
-        let hub = Hub::new(node, self.runners, &limits, names, outbound);
+        let roster = Arc::new(Roster::new(Arc::clone(&directory.agents))?);
+        let hub = Hub::new(node, (self.runners, roster), &limits, names, outbound);
+        let gateway = self.demand.gateway.then(|| gateway::bind(&hub)).transpose()?;
         let agents = (0..self.limits.len() as u16).map(AgentId);
         hub.with(|locked| {
             locked.journal.hooked =
@@ -116,19 +109,42 @@ impl Builder {
             .map(|folder| State::open(folder, &hub))
             .transpose()?;
         let ceiling =
-            Ceiling::new(&limits, &self.limits, &directory.enabled(None), self.outgoing, durable);
+            Ceiling::new(&limits, &self.limits, &directory.enabled(None), &self.demand, durable);
         banner::warn(&directory);
         let lasting = Lasting {
             hub,
             connections: Connections::new(limits.connections),
+            gateway: Gateway::new(),
             refusals: Default::default(),
             draining: false.into(),
             secret_env,
             ceiling: ceiling.total().0,
         };
         let live = Live::new(Shared::new(directory, limits.rate, Arc::new(lasting))?);
-        Ok(Server { listener, live, limits, ceiling, _state: state })
+        Ok(Server { listener, gateway, live, limits, ceiling, _state: state })
     }
+}
+
+/// An agent for each peer that is a delegate. Where an agent has the same name, it is the one meant.
+fn relays(agents: &[AgentConfig], config: &Config) -> Vec<AgentConfig> {
+    let is_delegate = |name: &String| {
+        let names = |agent: &AgentConfig| matches!(&agent.profile.passes, Passes::Some(all) if all.contains(name));
+        agents.iter().any(names) && agents.iter().all(|agent| agent.profile.name != *name)
+    };
+    config
+        .peers
+        .keys()
+        .filter(|name| is_delegate(name))
+        .map(|name| AgentConfig::relay(name))
+        .collect()
+}
+
+/// The address is resolved here, so that tokio need not start a thread for it.
+pub(super) fn listen(address: impl ToSocketAddrs) -> io::Result<(TcpListener, SocketAddr)> {
+    let listener = std::net::TcpListener::bind(address)?;
+    listener.set_nonblocking(true)?;
+    let address = listener.local_addr()?;
+    Ok((TcpListener::from_std(listener)?, address))
 }
 
 fn new_node(
@@ -138,8 +154,7 @@ fn new_node(
     durable: bool,
 ) -> Result<Node<Box<[u8]>>, SetupError> {
     let mut seed = [0; _];
-    getrandom::fill(&mut seed)
-        .map_err(|error| SetupError(format!("the system gave no randomness: {error}")))?;
+    getrandom::fill(&mut seed).map_err(SetupError::no_randomness)?;
     let mut node_limits = node::Limits::new(limits.tasks);
     node_limits.callers = callers.try_into().unwrap_or(u16::MAX);
     node_limits.spare_callers = SPARE_CALLERS;

@@ -6,8 +6,9 @@ use super::compatibility::Enabled;
 use super::connection::HYPER_BUFFER;
 use super::connections::SPARE;
 use super::push::MAX_POSTS;
-use super::tls;
-use crate::config::{Limits, Size};
+use super::{gateway, tls};
+use crate::config::{AgentConfig, AgentKind, Limits, Size};
+use crate::delegation::{self, MAX_DEPTH, Passes};
 use crate::hub::WINDOW;
 
 /// The code, the stack, the runtime and the allocator's slack.
@@ -23,6 +24,37 @@ const PER_TURN: usize = 2 * WINDOW + 16 * 1024;
 /// A task's row number, and its entry in a transaction's list.
 const PER_SAVED: usize = 128;
 
+/// What the configured agents need, beyond a turn for each of their concurrency.
+#[derive(Default)]
+pub(super) struct Demand {
+    /// How many connections they may have open at once.
+    outgoing: usize,
+    /// Whether a child process may delegate.
+    pub(super) gateway: bool,
+    /// Whether any passes work on.
+    ledger: bool,
+    bytes: usize,
+}
+
+impl Demand {
+    pub(super) fn of(agents: &[AgentConfig]) -> Self {
+        let mut demand = Self::default();
+        for AgentConfig { profile, limits, kind } in agents {
+            let passes_on = !matches!(profile.passes, Passes::Nothing);
+            let out_of_turn = if passes_on { MAX_DEPTH } else { 0 };
+            let turns = limits.concurrency as usize + out_of_turn;
+            demand.ledger |= passes_on;
+            demand.bytes += out_of_turn * PER_TURN + turns * kind.conversation().unwrap_or(0);
+            if kind.conversation().is_some() || matches!(kind, AgentKind::Remote(_)) {
+                demand.outgoing += turns;
+            } else {
+                demand.gateway |= passes_on;
+            }
+        }
+        demand
+    }
+}
+
 pub(super) struct Ceiling {
     pub(super) parts: [(&'static str, usize); 7],
 }
@@ -32,20 +64,22 @@ impl Ceiling {
         limits: &Limits,
         agents: &[AgentLimits],
         enabled: &Enabled,
-        outgoing: usize,
+        demand: &Demand,
         state: bool,
     ) -> Self {
         let turns: usize = agents.iter().map(|agent| agent.concurrency as usize).sum();
         let incoming = limits.connections + SPARE;
         // Outgoing connections count among `connections`, but may need TLS when the listener does not.
-        let outgoing = outgoing + if enabled.push { MAX_POSTS } else { 0 };
+        let outgoing = demand.outgoing + if enabled.push { MAX_POSTS } else { 0 };
         let secured = if enabled.tls { incoming } else { outgoing.min(limits.connections) };
+        let at_gateway = if demand.gateway { gateway::MAX_REQUESTS + SPARE } else { 0 };
+        let ledger = if demand.ledger { delegation::MEMORY } else { 0 };
         Self {
             parts: [
                 ("program", PROGRAM.0),
                 ("store", limits.store.0),
                 ("buffers", limits.buffers.0),
-                ("connections", incoming.saturating_mul(PER_CONNECTION)),
+                ("connections", (incoming + at_gateway).saturating_mul(PER_CONNECTION)),
                 ("TLS", secured.saturating_mul(tls::PER_CONNECTION)),
                 (
                     "database",
@@ -55,7 +89,7 @@ impl Ceiling {
                         0
                     },
                 ),
-                ("turns", turns.saturating_mul(PER_TURN)),
+                ("turns", turns.saturating_mul(PER_TURN).saturating_add(demand.bytes + ledger)),
             ],
         }
     }

@@ -17,7 +17,7 @@ use tokio::net::TcpStream;
 
 use super::connections::Entry;
 use super::service::{self, Peer};
-use super::{Live, tls};
+use super::{Live, gateway, tls};
 
 /// The cap on each of hyper's two buffers, and so on a request's head.
 pub(super) const HYPER_BUFFER: usize = 16 * 1024;
@@ -26,8 +26,15 @@ pub(super) const HYPER_BUFFER: usize = 16 * 1024;
 /// the connection, and the client might never see why it was refused.
 const LINGER: Duration = Duration::from_secs(10);
 
-pub(super) fn spawn(live: &Live, socket: TcpStream, address: IpAddr) {
-    let place = Place { live: live.clone(), entry: live.get().connections.add() };
+/// Which listener a connection came to.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Door {
+    Public,
+    Gateway,
+}
+
+pub(super) fn spawn(live: &Live, door: Door, socket: TcpStream, address: IpAddr) {
+    let place = Place { live: live.clone(), door, entry: live.get().connections_at(door).add() };
     let entry = Arc::clone(&place.entry);
     let task = tokio::spawn(async move { place.open(socket, address).await });
     entry.task.get_or_init(|| task.abort_handle());
@@ -36,6 +43,7 @@ pub(super) fn spawn(live: &Live, socket: TcpStream, address: IpAddr) {
 /// A connection's place in the table, given up on drop.
 struct Place {
     live: Live,
+    door: Door,
     entry: Arc<Entry>,
 }
 
@@ -46,7 +54,8 @@ impl Place {
         // Without it an event could wait for the acknowledgement of the one before.
         let _ = socket.set_nodelay(true);
         let mut peer = Peer { entry: &self.entry, address, certificate: None };
-        let Some(acceptor) = self.live.get().tls.clone().filter(|_| cfg!(feature = "tls")) else {
+        let secured = cfg!(feature = "tls") && self.door == Door::Public;
+        let Some(acceptor) = self.live.get().tls.clone().filter(|_| secured) else {
             return self.serve(socket, &peer).await;
         };
         // Boxed, so that a plain connection does not carry the room for it.
@@ -65,7 +74,13 @@ impl Place {
 
     async fn serve(&self, mut stream: impl AsyncRead + AsyncWrite + Unpin, peer: &Peer<'_>) {
         let service = service_fn(async |request| {
-            Ok::<_, Infallible>(service::answer(&self.live.get(), peer, request).await)
+            let shared = self.live.get();
+            Ok::<_, Infallible>(if cfg!(feature = "delegation") && self.door == Door::Gateway {
+                // Boxed, so that a caller's connection does not carry the room for it.
+                Box::pin(gateway::answer(&shared, peer, request)).await
+            } else {
+                service::answer(&shared, peer, request).await
+            })
         });
         let io = TokioIo::new(Watched { stream: &mut stream, entry: &self.entry });
         if let Err(error) = http1::Builder::new()
@@ -87,7 +102,7 @@ impl Place {
 
 impl Drop for Place {
     fn drop(&mut self) {
-        self.live.get().connections.remove(&self.entry);
+        self.live.get().connections_at(self.door).remove(&self.entry);
     }
 }
 

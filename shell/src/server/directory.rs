@@ -27,7 +27,7 @@ pub(super) struct Directory {
     pub(super) callers: Vec<Caller>,
     /// How many numbers the node has for callers.
     most_callers: usize,
-    agents: Arc<[Profile]>,
+    pub(super) agents: Arc<[Profile]>,
     root: Option<AgentId>,
     max_body: usize,
 }

@@ -5,6 +5,8 @@ use std::sync::{Arc, Mutex};
 
 use tokio_rustls::TlsAcceptor;
 
+use super::connection::Door;
+use super::gateway::Gateway;
 use super::watch::Refusals;
 use super::{Cards, Connections, Directory, Throttle, tls};
 use crate::config::{Config, Rate, SetupError};
@@ -25,11 +27,21 @@ pub(super) struct Shared {
 pub(super) struct Lasting {
     pub(super) hub: Arc<Hub>,
     pub(super) connections: Connections,
+    pub(super) gateway: Gateway,
     pub(super) refusals: Refusals,
     pub(super) draining: AtomicBool,
     pub(super) ceiling: usize,
     /// The variables that commands have been kept from seeing since the start.
     pub(super) secret_env: Vec<String>,
+}
+
+impl Lasting {
+    pub(super) fn connections_at(&self, door: Door) -> &Connections {
+        match door {
+            Door::Public => &self.connections,
+            Door::Gateway => &self.gateway.connections,
+        }
+    }
 }
 
 impl std::ops::Deref for Shared {

@@ -10,6 +10,7 @@ mod compatibility;
 mod connection;
 mod connections;
 mod directory;
+mod gateway;
 mod live;
 mod local_only;
 mod openapi;
@@ -27,6 +28,7 @@ use std::time::Duration;
 pub use builder::Builder;
 use cards::Cards;
 use ceiling::Ceiling;
+use connection::Door;
 use connections::Connections;
 use directory::Directory;
 use live::{Live, Shared};
@@ -50,6 +52,8 @@ const DRAIN_POLL: Duration = Duration::from_millis(20);
 /// Its `Display` is the start-up banner: the cards' URLs, the memory ceiling and a request to try.
 pub struct Server {
     listener: TcpListener,
+    /// Only if a child process may delegate.
+    gateway: Option<TcpListener>,
     pub(crate) live: Live,
     limits: Limits,
     ceiling: Ceiling,
@@ -78,7 +82,9 @@ impl Server {
                 stop.await;
                 self.drain(&shared).await;
             } => {}
-            () = self.accept() => {}
+            () = self.accept(&self.listener, Door::Public) => {}
+            () = self.keep_gateway(&shared) => {}
+            () = shared.hub.cancel_orphans() => {}
             () = shared.hub.start_saved_turns() => {}
             () = push::run(&shared.hub, sharing), if cfg!(feature = "push") => {}
             () = shared.connections.sweep() => {}
@@ -88,6 +94,7 @@ impl Server {
         }
         aftermath::write_log(&self.live);
         shared.connections.close_all();
+        shared.gateway.connections.close_all();
     }
 
     async fn drain(&self, shared: &Shared) {
@@ -110,12 +117,17 @@ impl Server {
         wait(FLUSH, &|| shared.connections.are_all_idle()).await;
     }
 
-    async fn accept(&self) {
+    async fn keep_gateway(&self, shared: &Shared) {
+        let Some(listener) = &self.gateway else { return std::future::pending().await };
+        tokio::join!(self.accept(listener, Door::Gateway), shared.gateway.connections.sweep());
+    }
+
+    async fn accept(&self, listener: &TcpListener, door: Door) {
         loop {
-            match self.listener.accept().await {
+            match listener.accept().await {
                 Ok((socket, peer)) => {
-                    self.live.get().connections.make_way().await;
-                    connection::spawn(&self.live, socket, peer.ip());
+                    self.live.get().connections_at(door).make_way().await;
+                    connection::spawn(&self.live, door, socket, peer.ip());
                 }
                 Err(error) => {
                     log::warn!("cannot accept a connection: {error}");

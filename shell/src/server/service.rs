@@ -18,7 +18,7 @@ use super::connections::Entry;
 use super::directory::Visitor;
 use super::response::{Body, InProgress, Response, refuse, respond};
 use super::{Shared, body, local_only, openapi, push, watch};
-use crate::hub::Reader;
+use crate::hub::{Hub, Permit, Reader};
 
 const CROWDED: Error = Error::new(
     ErrorKind::Busy,
@@ -83,7 +83,7 @@ pub(super) async fn answer(
     response
 }
 
-fn head(parts: &Parts) -> Head<'_> {
+pub(super) fn head(parts: &Parts) -> Head<'_> {
     let mut head = Head::new(
         parts.method.as_str(),
         parts.uri.path_and_query().map_or("/", |target| target.as_str()),
@@ -191,7 +191,7 @@ async fn perform(
     if !permit.try_resize(1) {
         return Err(call.refuse(CROWDED));
     }
-    let (head, mut reader) = {
+    let reply = {
         let body =
             body::receive(body, call, &shared.hub).await.map_err(|error| call.refuse(error))?;
         let request = call.read(&body, site)?;
@@ -201,14 +201,21 @@ async fn perform(
         let reply = apply(shared, call, &request).map_err(|error| request.refuse(error))?;
         (reply.head(), Reader::new(&shared.hub, reply))
     };
-    // The body is gone, so the agent's copy of the message can have its room.
-    shared.hub.dispatch();
+    let sent = send_reply(&shared.hub, reply, (in_progress, permit)).await;
+    sent.map_err(|error| call.refuse(error))
+}
 
-    let held = (in_progress, permit);
+/// The request's body must be gone, so that the agent's copy of the message can have its room.
+pub(super) async fn send_reply(
+    hub: &Arc<Hub>,
+    (head, mut reader): (ResponseHead, Reader),
+    held: (InProgress, Permit),
+) -> Result<Response, Error> {
+    hub.dispatch();
     if head.is_stream() {
         return Ok(respond(head, Body::stream(reader, held)));
     }
-    let first = reader.next().await.transpose().map_err(|error| call.refuse(error))?;
+    let first = reader.next().await.transpose()?;
     Ok(respond(head, Body::continuing(first.unwrap_or_default(), reader, held)))
 }
 
@@ -235,17 +242,11 @@ fn extended_card(
 }
 
 fn apply(shared: &Shared, call: &Call<'_>, request: &Request<'_>) -> Result<Reply, Error> {
-    let agent = shared.hub.agent(call.agent());
     if request.message().is_some() && shared.draining.load(std::sync::atomic::Ordering::Relaxed) {
         return Err(Error::new(ErrorKind::Busy, "the node is stopping; try again shortly"));
     }
-    request.message().map_or(Ok(()), |message| agent.check(message))?;
     request
         .webhook()
         .map_or(Ok(()), |webhook| push::check(webhook, &shared.hub.outbound().connector))?;
-    let reply = shared.hub.with(|locked| locked.node.handle(request, locked.now))?;
-    if let Some(task_id) = request.cancels() {
-        agent.canceled(&task_id.to_string());
-    }
-    Ok(reply)
+    shared.hub.apply(request, call.agent(), None)
 }

@@ -4,7 +4,7 @@ use std::fmt::Write;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use a2a_mote_core::model::{CallerId, Error, ErrorKind};
-use a2a_mote_core::node::{Health, Summary};
+use a2a_mote_core::node::Health;
 use a2a_mote_core::wire::{Head, Refusal, Site};
 use hyper::StatusCode;
 use hyper::header::{CACHE_CONTROL, CONTENT_TYPE, HeaderValue};
@@ -12,7 +12,7 @@ use hyper::header::{CACHE_CONTROL, CONTENT_TYPE, HeaderValue};
 use super::Shared;
 use super::directory::Visitor;
 use super::response::{Body, Response, refuse};
-use crate::hub::ENDINGS;
+use crate::hub::{ENDINGS, Locked, Noted};
 
 /// The most running tasks, and the most recent ones, on the status page.
 const MAX_SHOWN: usize = 20;
@@ -126,19 +126,20 @@ fn metrics(shared: &Shared, health: Health) -> String {
 fn status(shared: &Shared, site: &Visitor<'_>, asker: CallerId, health: Health) -> String {
     let directory = &shared.directory;
     let sees_all = directory.caller(asker).is_none_or(|caller| caller.operator);
-    let visible = |task: &Summary| sees_all || task.caller == asker;
-    let lists: [Vec<_>; 2] = shared.hub.with(|locked| {
-        let recent = locked.journal.recent.iter().copied();
+    let visible = |noted: &Noted| sees_all || noted.task.caller == asker;
+    let lists: [Vec<_>; 2] = shared.hub.with(|Locked { node, ledger, journal, now, .. }| {
+        let active = node.active(*now).map(|task| Noted { task, asker: ledger.asker(&task) });
         [
-            locked.node.active(locked.now).filter(visible).take(MAX_SHOWN).collect(),
-            recent.filter(visible).take(MAX_SHOWN).collect(),
+            active.filter(visible).take(MAX_SHOWN).collect(),
+            journal.recent.iter().filter(|noted| visible(noted)).take(MAX_SHOWN).cloned().collect(),
         ]
     });
-    let show = |task: &Summary| {
+    let show = |Noted { task, asker }: &Noted| {
+        let asker = asker.as_ref().map(|name| format!(r#","asker":"{name}""#)).unwrap_or_default();
         let (caller, agent) =
             (directory.caller_name(task.caller), &directory.profile(task.agent).name);
         format!(
-            r#"{{"id":"{}","caller":"{caller}","agent":"{agent}","state":"{}","ms":{}}}"#,
+            r#"{{"id":"{}","caller":"{caller}"{asker},"agent":"{agent}","state":"{}","ms":{}}}"#,
             task.id(),
             task.state,
             task.age.as_millis()

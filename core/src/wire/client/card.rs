@@ -141,6 +141,15 @@ impl<'a> RemoteCard<'a> {
         })
     }
 
+    /// The URIs of its extensions, each with whether a caller must use it.
+    pub fn extensions(&self) -> impl Iterator<Item = (Text<'a>, bool)> + use<'a> {
+        let capabilities = inside(pick(self.json, &["capabilities"])[0]);
+        inside(pick(capabilities, &["extensions"])[0]).elements().filter_map(|extension| {
+            let [uri, required] = pick(extension, &["uri", "required"]);
+            Some((text(uri)?, required.boolean() == Ok(Some(true))))
+        })
+    }
+
     /// The names of its security schemes.
     pub fn security_schemes(&self) -> impl Iterator<Item = Text<'a>> + use<'a> {
         let [schemes, authentication] = pick(self.json, &["securitySchemes", "authentication"]);

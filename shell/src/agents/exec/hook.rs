@@ -11,7 +11,7 @@ use crate::hub::Reader;
 const HOOK_LIMIT: Duration = Duration::from_secs(30);
 
 pub(crate) async fn run_hook(hook: &Exec, task: Reader) -> Outcome {
-    let (process, Pipes { stdin, mut stdout, stderr }) = Process::spawn(hook)?;
+    let (process, Pipes { stdin, mut stdout, stderr }) = Process::spawn(hook, [])?;
     let converse = async {
         // Nobody wants its stdout, but a full pipe would stop it.
         let mut sink = tokio::io::sink();

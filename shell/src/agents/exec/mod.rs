@@ -15,6 +15,7 @@ use process::{Pipes, Process};
 
 use super::{Agent, Outcome};
 use crate::config::{Exec, Io};
+use crate::delegation::Credential;
 use crate::hub::Turn;
 
 /// How long a command may take to exit by itself, after a last line that ended its turn.
@@ -26,7 +27,10 @@ impl Agent for Exec {
     }
 
     async fn run(&self, turn: &Turn) -> Outcome {
-        let (process, Pipes { stdin, mut stdout, stderr }) = Process::spawn(self)?;
+        let (_place, credential) = (turn.place().await?, Credential::for_agent_of(turn)?);
+        let _loan = credential.as_ref().map(|credential| credential.lend(turn)).transpose()?;
+        let env = credential.iter().flat_map(|credential| credential.env(turn));
+        let (process, Pipes { stdin, mut stdout, stderr }) = Process::spawn(self, env)?;
         let feed = async {
             match self.io {
                 Io::Text => plain::feed(turn, stdin).await,

@@ -39,14 +39,17 @@ pub(super) struct Process {
 }
 
 impl Process {
-    pub(super) fn spawn(exec: &Exec) -> io::Result<(Self, Pipes)> {
+    pub(super) fn spawn(
+        exec: &Exec,
+        more_env: impl IntoIterator<Item = (&'static str, String)>,
+    ) -> io::Result<(Self, Pipes)> {
         let mut command = Command::new("sh");
         command.arg("-c").arg(&exec.command).current_dir(&exec.folder).process_group(0);
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         for name in &exec.hidden_env {
             command.env_remove(name);
         }
-        let spawned = command.envs(&exec.env).spawn();
+        let spawned = command.envs(&exec.env).envs(more_env).spawn();
         let mut child = spawned
             .map_err(|error| io::Error::other(format!("the command could not start: {error}")))?;
         let group = child.id().and_then(|id| Pid::from_raw(id.try_into().ok()?));

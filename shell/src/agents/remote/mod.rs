@@ -6,14 +6,16 @@ use std::io;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use a2a_mote_core::model::{CallerId, Event, TaskState};
+use a2a_mote_core::json::Value;
+use a2a_mote_core::model::{CallerId, Event, Message, TaskState};
 use a2a_mote_core::wire::client::SendOptions;
 use links::{Key, Links};
 use tokio::sync::SetOnce;
 
-use super::{Agent, Outcome};
+use super::{Agent, Failure, Outcome};
 use crate::client::{CallError, Caller, Client};
-use crate::hub::{Hub, Outbound, Turn, lock};
+use crate::delegation::{self, Mandate};
+use crate::hub::{Buffer, Hub, Outbound, Turn, lock};
 use crate::net::Trust;
 
 /// How long the remote has to take a cancel.
@@ -51,10 +53,20 @@ impl Line {
             line.client.allowance = allowance;
             return Ok(line);
         }
-        let peer = outbound.peers.get(peer).cloned().unwrap_or_default();
+        let mut peer = outbound.peers.get(peer).cloned().unwrap_or_default();
+        peer.extension_if_declared = Some(delegation::URI);
         let client =
             Caller::new(peer, &outbound.connector, Trust::Typed).connect(allowance).await?;
         Ok(Self { client, outbound })
+    }
+
+    /// The message's metadata with the turn's chain in it, for a remote that reads chains.
+    async fn chained(&self, turn: &Turn, message: &Message<'_>) -> Result<Option<Buffer>, Failure> {
+        if !self.client.uses(delegation::URI) {
+            return Ok(None);
+        }
+        let (chain, allowance) = (Mandate::of(turn)?.chain, turn.allowance());
+        Ok(Some(allowance.written(|out| chain.write_within(message.metadata, out)).await?))
     }
 }
 
@@ -81,6 +93,11 @@ impl Remote {
         let (mut message, mut options) = (input.message, SendOptions::default());
         (options.metadata, options.accepted_output_modes) =
             (input.metadata, input.accepted_output_modes);
+
+        let metadata = line.chained(turn, &message).await?;
+        if let Some(metadata) = &metadata {
+            message.metadata = Some(Value::parse(metadata)?);
+        }
 
         // The remote sees one caller, so our callers' ids, which may clash, must not reach it.
         let task = Key::of(message.task_id.unwrap_or_default().to_string());
@@ -157,7 +174,10 @@ impl Agent for Remote {
         if outcome.is_err() && !turn.is_stopped() {
             *lock(&self.line) = None;
         }
-        outcome
+        outcome.map_err(|error| {
+            let peer = turn.hub().outbound().peers.get(&self.peer).cloned().unwrap_or_default();
+            peer.without_secrets(error.to_string()).into()
+        })
     }
 
     fn canceled(&self, task_id: &str) {

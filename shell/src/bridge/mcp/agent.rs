@@ -3,10 +3,8 @@
 use a2a_mote_core::model::ErrorKind;
 
 use crate::client::{CallError, Caller, Cause, Reference};
-use crate::config::{Config, Peer};
+use crate::config::{Config, HIDDEN, Peer};
 use crate::net::{Trust, Url};
-
-const HIDDEN: &str = "[hidden]";
 
 pub(super) struct Agent {
     peer: Peer,
@@ -19,6 +17,7 @@ impl Agent {
         if let Some(peer) = config.peers.get(name) {
             return Ok(Self { peer: peer.clone(), trust: Trust::Typed });
         }
+        config.allow_stranger()?;
         let url = name.parse().map_err(|why| {
             format!("agent must be a name from list_peers or an https:// URL: {why}")
         })?;
@@ -30,10 +29,8 @@ impl Agent {
         Caller::new(self.peer.clone(), &config.outbound, self.trust)
     }
 
-    /// Takes out the peer's credentials, which a careless agent may repeat.
     pub(super) fn without_secrets(&self, text: String) -> String {
-        let secrets = self.peer.token.iter().chain(&self.peer.api_key);
-        secrets.fold(text, |text, secret| text.replace(secret.expose(), HIDDEN))
+        self.peer.without_secrets(text)
     }
 
     /// The error's own hint is left out: it speaks of flags, and may show a path.

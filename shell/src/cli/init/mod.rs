@@ -11,9 +11,9 @@ use answers::Answers;
 pub(super) use answers::Args;
 
 use crate::client::CallError;
+use crate::config::Secret;
 use crate::config::SetupError;
 
-const TOKEN_BYTES: usize = 32;
 const TOKEN_MODE: u32 = 0o600;
 /// The config holds no secret, and a service's own user has to read it.
 const CONFIG_MODE: u32 = 0o644;
@@ -25,7 +25,7 @@ pub(super) fn run(args: Args, path: &Path) -> Result<(), CallError> {
     }
     let answers = args.complete()?;
     let token_path = path.with_file_name(format!("{}.token", answers.caller));
-    create(&token_path, TOKEN_MODE, &fresh_token()?)?;
+    create(&token_path, TOKEN_MODE, &format!("{}\n", Secret::random()?.expose()))?;
     create(path, CONFIG_MODE, &config(&answers)).inspect_err(|_| discard(&token_path))?;
 
     let (path, token_path) = (path.display(), token_path.display());
@@ -69,13 +69,6 @@ fn quoted(text: &str) -> String {
         _ => letter.to_string(),
     };
     format!("\"{}\"", text.chars().map(escape).collect::<String>())
-}
-
-fn fresh_token() -> Result<String, SetupError> {
-    let mut random = [0; TOKEN_BYTES];
-    getrandom::fill(&mut random)
-        .map_err(|error| SetupError(format!("the system gave no randomness: {error}")))?;
-    Ok(random.map(|byte| format!("{byte:02x}")).concat() + "\n")
 }
 
 /// Writes a new file whole, or leaves none.

@@ -4,6 +4,7 @@ use std::net::{SocketAddr, ToSocketAddrs};
 
 use super::{Builder, new_node};
 use crate::config::{Config, SetupError, Size};
+use crate::delegation::Roster;
 use crate::server::{Ceiling, Directory, banner, tls};
 
 /// The ceiling that the node would have.
@@ -24,13 +25,14 @@ impl Builder {
         }
         let directory = Directory::new(server, address, limits.request.0, callers, self.profiles)?;
         new_node(&limits, directory.callers.len(), &self.limits, durable)?;
+        Roster::new(directory.agents.clone())?;
         let enabled = directory.enabled(None);
         if let Some(identity) = directory.server.tls.clone() {
             tls::acceptor(identity, enabled.mutual_tls)
                 .map_err(|error| SetupError(format!("server.tls: {error}")))?;
         }
         banner::warn(&directory);
-        let ceiling = Ceiling::new(&limits, &self.limits, &enabled, self.outgoing, durable);
+        let ceiling = Ceiling::new(&limits, &self.limits, &enabled, &self.demand, durable);
         let parts = ceiling.parts.map(|(name, bytes)| (name, Size(bytes))).into();
         Ok(Estimate { parts, total: ceiling.total() })
     }

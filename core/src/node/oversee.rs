@@ -1,0 +1,30 @@
+//! What a host may do to a task on its own account, when one task depends on another.
+
+use super::{Memory, Node, Now, Summary, Topic, Turn};
+use crate::model::TaskState;
+use crate::store::Mark;
+
+impl<M: Memory> Node<M> {
+    /// The task of a [`Turn`] that is not stopped, or of the open [`Reply`](super::Reply) to a send.
+    pub fn task(&self, topic: Topic, now: Now) -> Option<Summary> {
+        self.store.resolve(self.store.key(topic.0)).map(|index| self.summary(index, now))
+    }
+
+    /// Where a task stands now, unless it has been evicted.
+    pub fn state(&self, task: &Summary) -> Option<TaskState> {
+        self.store.resolve(task.key).map(|index| self.store.slot(index).state())
+    }
+
+    /// Cancels a task as its caller could. False if it had ended.
+    pub fn cancel_task(&mut self, task: &Summary, now: Now) -> bool {
+        self.store.resolve(task.key).is_some_and(|index| self.cancel_at(index, now).is_ok())
+    }
+
+    /// Starts a queued task ahead of the rest, and beyond its agent's concurrency.
+    pub fn start_out_of_turn(&mut self, task: &Summary, now: Now) -> Option<Turn> {
+        let index = self.store.resolve(task.key)?;
+        let slot = self.store.slot(index);
+        (slot.state() == TaskState::Submitted && !slot.is(Mark::Held))
+            .then(|| self.begin_turn(index, now))
+    }
+}

@@ -1,0 +1,52 @@
+//! `limits.processes`: how many commands run at once, across all agents.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+
+use super::Turn;
+use crate::agents::Failure;
+
+/// How long a delegated turn waits for a place. Those who hold them all may be waiting for it.
+const DELEGATE_PATIENCE: Duration = Duration::from_secs(60);
+
+pub(super) struct Places {
+    all: Arc<Semaphore>,
+    /// Commands that start a chain of delegations may take half, which leaves some for the chain.
+    for_roots: Arc<Semaphore>,
+}
+
+/// The right to run one command, until it is dropped.
+pub(crate) struct Place {
+    _permits: (OwnedSemaphorePermit, Option<OwnedSemaphorePermit>),
+}
+
+impl Places {
+    pub(super) fn new(count: usize) -> Self {
+        let semaphore = |permits| Arc::new(Semaphore::new(permits));
+        Self { all: semaphore(count), for_roots: semaphore(count.div_ceil(2)) }
+    }
+}
+
+impl Turn {
+    /// Waits for a place, for as long as the turn lasts.
+    pub(crate) async fn place(&self) -> Result<Place, Failure> {
+        let (task, Places { all, for_roots }) = (self.task()?, &self.hub.places);
+        let is_delegated = self.hub.locked(|locked| locked.ledger.asker(&task).is_some());
+        let is_root = !is_delegated && !self.hub.roster.delegates(task.agent).is_empty();
+        let take = async {
+            let as_root =
+                if is_root { Some(Arc::clone(for_roots).acquire_owned().await?) } else { None };
+            Ok(Place { _permits: (Arc::clone(all).acquire_owned().await?, as_root) })
+        };
+        tokio::select! {
+            biased;
+            () = self.stopped() => Err("the turn was stopped".into()),
+            place = take => place,
+            () = tokio::time::sleep(DELEGATE_PATIENCE), if is_delegated => {
+                Err("no place came free for the command; raise limits.processes".into())
+            }
+        }
+    }
+}
