@@ -3,7 +3,7 @@
 import time
 from dataclasses import dataclass
 
-from . import build, crowd, echo, flood, report, rpc, tls
+from . import build, crowd, echo, flood, report, rpc, team, tls
 from .report import MIB, Target, at_most, mib
 from .server import Server, running
 
@@ -32,7 +32,7 @@ def run(plan: Plan) -> list[Target]:
     # One process throughout, so that the flood meets a full store.
     with running("mote", build.command_for("mote")) as mote:
         targets = _small_tasks(mote, plan) + _large_requests(mote, plan, mote.ceiling())
-    return targets + _crowd_over_tls()
+    return targets + _crowd_over_tls() + team.run()
 
 
 def _small_tasks(mote: Server, plan: Plan) -> list[Target]:

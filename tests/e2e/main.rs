@@ -26,6 +26,8 @@ mod setup;
 mod signing;
 #[cfg(feature = "state")]
 mod state;
+#[cfg(feature = "chat")]
+mod team;
 mod tenant;
 #[cfg(feature = "tls")]
 mod tls;

@@ -32,6 +32,11 @@ impl Folder {
         fs::read_to_string(self.path(name)).unwrap_or_default()
     }
 
+    /// The words that run mote.
+    pub(crate) fn program() -> String {
+        std::env::var("MOTE_COMMAND").unwrap_or(env!("CARGO_BIN_EXE_mote").to_owned())
+    }
+
     pub(crate) fn command(&self, args: &[&str]) -> Command {
         let line = std::env::var("MOTE_COMMAND");
         let words: Vec<_> = line

@@ -1,0 +1,8 @@
+//! Agents made of models, and agents that call agents.
+
+mod chat;
+mod children;
+mod five;
+mod model;
+mod tangles;
+mod tools;
