@@ -16,6 +16,8 @@ mod cli;
 mod client;
 mod config;
 mod delegation;
+#[cfg(feature = "discovery")]
+mod discovery;
 mod hub;
 mod net;
 mod printable;

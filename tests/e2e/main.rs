@@ -17,6 +17,8 @@ mod harness;
 mod limits;
 #[cfg(feature = "mcp")]
 mod mcp;
+#[cfg(feature = "discovery")]
+mod peers;
 mod protocol;
 #[cfg(feature = "push")]
 mod push;

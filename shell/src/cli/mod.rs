@@ -9,6 +9,8 @@ mod failure;
 mod init;
 mod output;
 mod parts;
+#[cfg(feature = "discovery")]
+mod peers;
 mod progress;
 mod send;
 mod serve;
@@ -68,6 +70,9 @@ enum Command {
     Task(task::Args),
     /// Show a running node's agents, tasks, refusals and memory
     Status(status::Args),
+    /// List the configured and discovered agents, or add a peer
+    #[cfg(feature = "discovery")]
+    Peers(peers::Args),
     /// Write a first mote.toml, and a token
     #[cfg(feature = "setup")]
     Init(init::Args),
@@ -98,6 +103,8 @@ pub fn main() -> ExitCode {
         })
         .init();
     let json = cli.command.target().is_some_and(target::Target::is_json);
+    #[cfg(feature = "discovery")]
+    let json = json || matches!(&cli.command, Command::Peers(args) if args.is_json());
     let runtime = tokio::runtime::Builder::new_current_thread()
         .enable_all()
         .max_blocking_threads(BLOCKING_THREADS)
@@ -144,6 +151,11 @@ async fn run(cli: Cli, matches: &ArgMatches) -> Result<(), CallError> {
             Command::Card(args) => card::run(args, &peers()?).await,
             Command::Status(args) => status::run(args, &read(Needs::Callers)?).await,
             Command::Task(args) => task::run(args, &peers()?).await,
+            #[cfg(feature = "discovery")]
+            Command::Peers(args) => {
+                peers::run(args, cli.config.as_deref().unwrap_or(DEFAULT_CONFIG.as_ref()), &peers)
+                    .await
+            }
             #[cfg(feature = "setup")]
             Command::Init(args) => {
                 init::run(args, cli.config.as_deref().unwrap_or(DEFAULT_CONFIG.as_ref()))

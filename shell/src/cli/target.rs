@@ -16,7 +16,7 @@ use crate::net::{Roots, Trust};
 const SHORTEST_POLL: Duration = Duration::from_millis(50);
 
 #[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
-enum Format {
+pub(super) enum Format {
     Text,
     Json,
 }

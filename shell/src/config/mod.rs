@@ -5,6 +5,9 @@ mod caller;
 #[cfg_attr(not(feature = "chat"), expect(dead_code, reason = "it is read, to be refused"))]
 mod chat;
 mod delegated;
+mod discovery;
+#[cfg(feature = "discovery")]
+mod edit;
 mod limits;
 mod outbound;
 mod peer;
@@ -77,6 +80,7 @@ struct File {
     agents: Named<agent::Table>,
     peers: Named<peer::Table>,
     outbound: outbound::Table,
+    discovery: discovery::Table,
 }
 
 impl Config {
@@ -99,6 +103,7 @@ impl Config {
             (file.server, file.callers) = Default::default();
         }
         let mut config = Self { server: file.server.check(source)?, ..Self::default() };
+        config.server.discovery = file.discovery.check(&config.server, source)?;
         if let Some(limits) = file.limits {
             limits.get_ref().check().map_err(|message| source.error(&limits, message))?;
             config.limits = limits.into_inner();

@@ -23,6 +23,8 @@ pub(crate) struct ServerConfig {
     pub(crate) allow_anonymous: bool,
     pub(crate) tls: Option<Arc<SingleCertAndKey>>,
     pub(crate) signer: Option<Arc<Signer>>,
+    /// Set from `[discovery]`.
+    pub(crate) discovery: bool,
 }
 
 impl Default for ServerConfig {
@@ -36,6 +38,7 @@ impl Default for ServerConfig {
             allow_anonymous: false,
             tls: None,
             signer: None,
+            discovery: false,
         }
     }
 }
@@ -101,6 +104,7 @@ impl Table {
             root: self.root,
             state_dir: self.state_dir.map(|path| folder.join(path)),
             allow_anonymous: self.allow_anonymous,
+            discovery: false,
         })
     }
 

@@ -12,7 +12,7 @@ use toml::Spanned;
 use super::SetupError;
 
 /// The largest config, token or key file.
-const MAX_FILE: u64 = 1024 * 1024;
+pub(super) const MAX_FILE: u64 = 1024 * 1024;
 
 pub(super) struct Source<'a> {
     text: &'a str,
@@ -55,6 +55,14 @@ impl<'a> Source<'a> {
 
 /// Reads a small UTF-8 file, less the byte order mark and carriage returns that some editors add.
 pub(crate) fn read_text(path: &Path) -> Result<String, String> {
+    read_as_saved(path).map(|text| tidy(&text))
+}
+
+pub(super) fn tidy(text: &str) -> String {
+    text.strip_prefix('\u{feff}').unwrap_or(text).replace("\r\n", "\n")
+}
+
+pub(super) fn read_as_saved(path: &Path) -> Result<String, String> {
     let mut bytes = Vec::new();
     let read = File::open(path).and_then(|file| file.take(MAX_FILE + 1).read_to_end(&mut bytes));
     let path = path.display();
@@ -62,7 +70,6 @@ pub(crate) fn read_text(path: &Path) -> Result<String, String> {
         return Err(format!("{path} is larger than the limit of {MAX_FILE} bytes"));
     }
     // UTF-16 without a mark passes for UTF-8, but for its zero bytes.
-    let text = str::from_utf8(&bytes).ok().filter(|text| !text.contains('\0'));
-    let text = text.ok_or_else(|| format!("{path} is not UTF-8 text; save it as UTF-8"))?;
-    Ok(text.strip_prefix('\u{feff}').unwrap_or(text).replace("\r\n", "\n"))
+    let text = String::from_utf8(bytes).ok().filter(|text| !text.contains('\0'));
+    text.ok_or_else(|| format!("{path} is not UTF-8 text; save it as UTF-8"))
 }

@@ -108,8 +108,7 @@ impl Builder {
             .as_deref()
             .map(|folder| State::open(folder, &hub))
             .transpose()?;
-        let ceiling =
-            Ceiling::new(&limits, &self.limits, &directory.enabled(None), &self.demand, durable);
+        let ceiling = Ceiling::new(&limits, &self.limits, &directory, &self.demand, durable);
         banner::warn(&directory);
         let lasting = Lasting {
             hub,

@@ -2,11 +2,10 @@
 
 use a2a_mote_core::node::AgentLimits;
 
-use super::compatibility::Enabled;
 use super::connection::HYPER_BUFFER;
 use super::connections::SPARE;
 use super::push::MAX_POSTS;
-use super::{gateway, tls};
+use super::{Directory, gateway, tls};
 use crate::config::{AgentConfig, AgentKind, Limits, Size};
 use crate::delegation::{self, MAX_DEPTH, Passes};
 use crate::hub::WINDOW;
@@ -23,6 +22,12 @@ const PER_TURN: usize = 2 * WINDOW + 16 * 1024;
 
 /// A task's row number, and its entry in a transaction's list.
 const PER_SAVED: usize = 128;
+
+/// The mDNS thread, with its code, its stack and its cache of ordinary records.
+const MDNS: Size = Size::mib(2);
+
+/// An agent's mDNS records, and their probes on each interface.
+const PER_ANNOUNCED: usize = 16 * 1024;
 
 /// What the configured agents need, beyond a turn for each of their concurrency.
 #[derive(Default)]
@@ -56,17 +61,19 @@ impl Demand {
 }
 
 pub(super) struct Ceiling {
-    pub(super) parts: [(&'static str, usize); 7],
+    pub(super) parts: [(&'static str, usize); 8],
 }
 
 impl Ceiling {
     pub(super) fn new(
         limits: &Limits,
         agents: &[AgentLimits],
-        enabled: &Enabled,
+        directory: &Directory,
         demand: &Demand,
         state: bool,
     ) -> Self {
+        let enabled = directory.enabled(None);
+        let mdns = MDNS.0 + directory.published().count() * PER_ANNOUNCED;
         let turns: usize = agents.iter().map(|agent| agent.concurrency as usize).sum();
         let incoming = limits.connections + SPARE;
         // Outgoing connections count among `connections`, but may need TLS when the listener does not.
@@ -90,6 +97,7 @@ impl Ceiling {
                     },
                 ),
                 ("turns", turns.saturating_mul(PER_TURN).saturating_add(demand.bytes + ledger)),
+                ("discovery", if directory.server.discovery { mdns } else { 0 }),
             ],
         }
     }

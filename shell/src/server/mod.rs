@@ -1,6 +1,8 @@
 //! The HTTP server.
 
 mod aftermath;
+#[cfg(feature = "discovery")]
+mod announce;
 mod banner;
 mod body;
 mod builder;
@@ -77,6 +79,8 @@ impl Server {
     pub async fn run_until(self, stop: impl Future) {
         let shared = self.live.get();
         let sharing = shared.directory.callers.len();
+        #[cfg(feature = "discovery")]
+        let stop = announce::until(stop, &shared.directory);
         tokio::select! {
             () = async {
                 stop.await;

@@ -32,7 +32,7 @@ impl Builder {
                 .map_err(|error| SetupError(format!("server.tls: {error}")))?;
         }
         banner::warn(&directory);
-        let ceiling = Ceiling::new(&limits, &self.limits, &enabled, &self.demand, durable);
+        let ceiling = Ceiling::new(&limits, &self.limits, &directory, &self.demand, durable);
         let parts = ceiling.parts.map(|(name, bytes)| (name, Size(bytes))).into();
         Ok(Estimate { parts, total: ceiling.total() })
     }

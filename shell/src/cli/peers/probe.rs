@@ -1,0 +1,119 @@
+//! Finding out whether agents can be reached, by reading their cards.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use a2a_mote_core::wire::Version;
+use tokio::task::JoinSet;
+use tokio::time::{Instant, timeout};
+
+use crate::client::{CallError, Caller, Cause, Reference, standalone_allowance};
+use crate::config::Peer;
+use crate::discovery::Found;
+use crate::net::{Connector, Trust};
+
+const AT_ONCE: usize = 16;
+/// For each agent.
+const PATIENCE: Duration = Duration::from_secs(5);
+/// No probe starts later than this after the first.
+const LAST_START: Duration = Duration::from_secs(10);
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Status {
+    Reachable,
+    /// It answered mDNS, but the address policy forbids a request.
+    Announced,
+    Unreachable,
+    /// It has no card that we can use, or our own rules forbid the request.
+    Unusable,
+    Unchecked,
+}
+
+/// One line of the list.
+pub(super) struct Row {
+    pub(super) name: String,
+    pub(super) url: String,
+    pub(super) discovered: bool,
+    /// The one that a call would use.
+    pub(super) version: Option<Version>,
+    pub(super) status: Status,
+    pub(super) reason: Option<String>,
+    peer: Peer,
+}
+
+impl Row {
+    pub(super) fn configured(name: &str, peer: &Peer) -> Self {
+        Self {
+            name: name.to_owned(),
+            url: peer.reference.as_ref().map(shown).unwrap_or_default(),
+            discovered: false,
+            version: None,
+            status: Status::Unchecked,
+            reason: Some("the others took all the time".to_owned()),
+            peer: peer.clone(),
+        }
+    }
+
+    /// It has no credentials, even if it claims the name or the origin of a peer that has.
+    pub(super) fn discovered(found: Found) -> Self {
+        let peer = Peer { reference: Some(Reference::Url(found.url)), ..Peer::default() };
+        let row = Self::configured(&found.name, &peer);
+        Self { url: found.link, discovered: true, version: found.version, ..row }
+    }
+
+    fn note(&mut self, outcome: Result<Version, CallError>) {
+        self.version = outcome.as_ref().ok().copied().or(self.version);
+        self.reason = outcome.as_ref().err().map(CallError::to_string);
+        self.status = match outcome.map_err(|error| error.cause) {
+            Ok(_) if matches!(self.peer.reference, Some(Reference::File(_))) => {
+                self.reason = Some("its card is a local file".to_owned());
+                Status::Unchecked
+            }
+            Ok(_) => Status::Reachable,
+            Err(Cause::Forbidden) if self.discovered => Status::Announced,
+            Err(Cause::Unreachable | Cause::Broken | Cause::Timeout) => Status::Unreachable,
+            Err(_) => Status::Unusable,
+        };
+    }
+}
+
+/// Only the origin of a URL, since its path or query may hold a secret.
+pub(super) fn shown(reference: &Reference) -> String {
+    match reference {
+        Reference::Url(url) => url.origin.to_string(),
+        Reference::File(path) => path.display().to_string(),
+    }
+}
+
+pub(super) async fn all(rows: &mut [Row], connector: &Arc<Connector>) {
+    let (mut waiting, mut running) = (0..rows.len(), JoinSet::new());
+    let last_start = Instant::now() + LAST_START;
+    loop {
+        let room = if Instant::now() < last_start { AT_ONCE - running.len() } else { 0 };
+        for index in waiting.by_ref().take(room) {
+            let Row { peer, discovered, .. } = &rows[index];
+            let trust = if *discovered { Trust::Learnt } else { Trust::Typed };
+            let probe = version(peer.clone(), Arc::clone(connector), trust);
+            running.spawn(async move { (index, probe.await) });
+        }
+        let Some(Ok((index, outcome))) = running.join_next().await else { return };
+        rows[index].note(outcome);
+    }
+}
+
+async fn version(
+    peer: Peer,
+    connector: Arc<Connector>,
+    trust: Trust,
+) -> Result<Version, CallError> {
+    let pinned = peer.version;
+    let mut caller = Caller::new(peer, &connector, trust);
+    let card = timeout(PATIENCE, caller.card(&standalone_allowance())).await.map_err(|_| {
+        CallError::new(Cause::Timeout, format_args!("no card in {} s", PATIENCE.as_secs()))
+    })??;
+    let listed = card.view()?.choose(None, &[]).map(|(_, protocol)| protocol.version);
+    pinned.or(listed).ok_or_else(|| {
+        let message = "the card lists no JSONRPC or HTTP+JSON interface for A2A 0.3 or 1.0";
+        CallError::new(Cause::CardInvalid, message)
+    })
+}
