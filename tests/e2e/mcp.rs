@@ -282,3 +282,19 @@ fn bad_lines_do_not_end_the_session_and_the_end_of_input_does() {
     eventually("mote exits", || host.child.try_wait().unwrap().is_some());
     assert!(host.child.wait().unwrap().success());
 }
+
+#[cfg(feature = "oasf")]
+#[test]
+fn a_model_reaches_an_agent_by_its_record_but_no_further_than_it_is_allowed() {
+    use crate::harness::{Reply, Stub};
+
+    let mote = Mote::exec("tr a-z A-Z");
+    let record = mote.folder.call(&format!("card get --oasf -a {}", mote.address)).json();
+    let shelf = Stub::start(move |_| Reply::new(200, &record));
+    let arguments = json!({"agent": format!("{}/r.json", shelf.url()), "text": "hi"});
+    let [agent, shelf_at] = [mote.address, shelf.address()].map(|at| format!("--allow={at}"));
+
+    let refusal = Host::new("", &[&shelf_at]).call("send_message", arguments.clone()).unwrap_err();
+    assert_has(refusal, &format!("refused to connect to http://{}", mote.address));
+    assert_has(Host::new("", &[&shelf_at, &agent]).call("send_message", arguments).unwrap(), "HI");
+}

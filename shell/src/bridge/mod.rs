@@ -2,3 +2,5 @@
 
 #[cfg(feature = "mcp")]
 pub(crate) mod mcp;
+#[cfg(feature = "oasf")]
+pub(crate) mod oasf;

@@ -31,11 +31,20 @@ enum Command {
         /// Fail unless the card is signed by a key in this file: PEM, a JWK or a JWK set
         #[arg(long, value_name = "KEY_FILE")]
         verify: Option<PathBuf>,
+        /// Print an OASF record that holds the card
+        #[cfg(feature = "oasf")]
+        #[arg(long)]
+        oasf: bool,
     },
 }
 
 pub(super) async fn run(args: Args, config: &Config) -> Result<(), CallError> {
-    let Command::Get { extended, verify } = args.command;
+    let Command::Get {
+        extended,
+        verify,
+        #[cfg(feature = "oasf")]
+        oasf,
+    } = args.command;
     let mut card = if extended {
         let answer = args.target.connect(config).await?.call(&Ask::ExtendedCard).await?;
         Card::new(answer.result()?.as_json().as_bytes(), None, &"the extended card")?
@@ -49,6 +58,12 @@ pub(super) async fn run(args: Args, config: &Config) -> Result<(), CallError> {
     }
     let json =
         Value::parse(card.json()).map_err(|error| CallError::new(Cause::CardInvalid, error))?;
+    #[cfg(feature = "oasf")]
+    if oasf {
+        let record = crate::bridge::oasf::write(json, std::time::SystemTime::now())
+            .map_err(|why| CallError::new(Cause::CardInvalid, why))?;
+        return Ok(line(|out| out(record.as_bytes()))?);
+    }
     let mut output = args.target.output();
     if output.is_json() {
         return Ok(line(|out| json.write(out))?);

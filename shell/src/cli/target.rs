@@ -25,7 +25,7 @@ pub(super) enum Format {
 #[derive(clap::Args)]
 #[command(next_help_heading = "Agent options")]
 pub(super) struct Target {
-    /// The agent: a peer's name, a host or URL, or (with a / or file:) a file holding its card
+    /// The agent: a peer's name, a host or URL, or (with a / or file:) a file holding its card or record
     #[arg(short, long, global = true, value_name = "REF", env = "A2ACLI_AGENT_CARD")]
     agent_card: Option<String>,
 

@@ -15,15 +15,18 @@ use hyper::header::{AUTHORIZATION, COOKIE, HeaderName, HeaderValue, LOCATION};
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 
 use super::call::read_body;
+#[cfg(feature = "oasf")]
+use super::record::Record;
 use super::{CallError, Cause, Client, Link, POLL_INTERVAL, Reference};
 use crate::config::{Peer, read_text};
-use crate::hub::Allowance;
+use crate::hub::{Allowance, Buffer};
 use crate::net::{
     Connector, Credentials, Destination, Origin, Response, Trust, Url, is_loopback_host,
 };
 
-const WELL_KNOWN: [&str; 2] = ["/.well-known/agent-card.json", "/.well-known/agent.json"];
-const MAX_CARD: usize = 256 * 1024;
+pub(super) const WELL_KNOWN: [&str; 2] =
+    ["/.well-known/agent-card.json", "/.well-known/agent.json"];
+pub(super) const MAX_CARD: usize = 256 * 1024;
 const MAX_REDIRECTS: usize = 5;
 const PATIENCE: Duration = Duration::from_secs(30);
 
@@ -32,6 +35,17 @@ pub(crate) struct Card {
     json: Box<[u8]>,
     /// None for a file.
     url: Option<Url>,
+    #[cfg(feature = "oasf")]
+    pub(super) from_record: bool,
+}
+
+/// The response at the end of any redirects.
+pub(super) struct Fetched {
+    pub(super) url: Url,
+    pub(super) response: Response,
+    /// Some step crossed a network unencrypted.
+    #[cfg(feature = "oasf")]
+    exposed: bool,
 }
 
 impl Card {
@@ -40,39 +54,16 @@ impl Card {
         url: Option<Url>,
         source: &dyn std::fmt::Display,
     ) -> Result<Self, CallError> {
-        let card = Self { json: json.into(), url };
+        let card = Self {
+            json: json.into(),
+            url,
+            #[cfg(feature = "oasf")]
+            from_record: false,
+        };
         card.view().map_err(|error| {
             CallError::new(Cause::CardInvalid, format_args!("{source}: {error}"))
         })?;
         Ok(card)
-    }
-
-    fn from_file(path: &Path) -> Result<Self, CallError> {
-        match read_text(path) {
-            Ok(text) => Self::new(text.as_bytes(), None, &path.display()),
-            Err(why) if path.is_file() && File::open(path).is_ok() => {
-                Err(CallError::new(Cause::CardInvalid, format_args!("not an agent card: {why}")))
-            }
-            Err(why) => Err(CallError::new(Cause::CardNotFound, why)
-                .with_hint("a URL must start with http:// or https://")),
-        }
-    }
-
-    async fn from_response(
-        url: Url,
-        response: Response,
-        allowance: &Allowance,
-    ) -> Result<Self, CallError> {
-        let origin = url.origin.clone();
-        let json = read_body(response, &Allowance { limit: MAX_CARD, ..allowance.clone() }).await;
-        let json = json.map_err(|error| match error.cause {
-            Cause::TooLarge => CallError::new(
-                Cause::CardInvalid,
-                format_args!("{origin}: the card is larger than the limit of {MAX_CARD} bytes"),
-            ),
-            _ => error,
-        })?;
-        Self::new(json.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&json), Some(url), &origin)
     }
 
     pub(crate) fn json(&self) -> &[u8] {
@@ -121,13 +112,12 @@ impl Caller {
         request: (&str, HeaderMap, Bytes),
         patience: Duration,
     ) -> Result<Response, CallError> {
-        let to = Destination {
-            url,
-            trust,
-            credentials: self.credentials.as_ref(),
-            roots: self.peer.roots.as_ref(),
-        };
-        Ok(self.connector.request(to, request, patience).await?)
+        Ok(self.connector.request(self.destination(url, trust), request, patience).await?)
+    }
+
+    fn destination<'a>(&'a self, url: &'a Url, trust: Trust) -> Destination<'a> {
+        let (credentials, roots) = (self.credentials.as_ref(), self.peer.roots.as_ref());
+        Destination { url, trust, credentials, roots }
     }
 
     /// Ties the peer's secrets to the origin that the operator gave with them, whatever a card says.
@@ -176,7 +166,15 @@ impl Caller {
         self.bind_credentials(None)?;
         match &self.peer.reference {
             Some(Reference::Url(base)) => self.search(base, allowance).await,
-            Some(Reference::File(path)) => Card::from_file(path),
+            Some(Reference::File(path)) => {
+                let text = read_file(path)?;
+                #[cfg(feature = "oasf")]
+                if let Some(record) = Record::read(text.as_bytes(), None, false, &path.display()) {
+                    drop(text);
+                    return Box::pin(self.card_in(record?, allowance)).await;
+                }
+                Card::new(text.as_bytes(), None, &path.display())
+            }
             None => Err(CallError::new(Cause::Usage, "name the agent with -a")),
         }
     }
@@ -190,10 +188,27 @@ impl Caller {
         };
         let (mut statuses, mut invalid) = (Vec::new(), None);
         for path in paths {
-            let (url, response) = self.fetch(base.extended(path)).await?;
-            statuses.push(response.status());
-            if response.status() == 200 {
-                match Card::from_response(url, response, allowance).await {
+            #[cfg(feature = "oasf")]
+            let fetched = self.fetch_warily(base.extended(path)).await?;
+            #[cfg(not(feature = "oasf"))]
+            let fetched =
+                self.fetch(base.extended(path), Trust::Learnt, self.credentials.as_ref()).await?;
+            let (url, status) = (&fetched.url, fetched.response.status());
+            statuses.push(status);
+            if status == 200 {
+                let body = read_document(fetched.response, &url.origin, allowance).await;
+                #[cfg(feature = "oasf")]
+                if let Ok(json) = &body
+                    && let Some(record) =
+                        Record::read(unmarked(json), Some(url), fetched.exposed, &url.origin)
+                {
+                    // The artifact may need its room.
+                    drop(body);
+                    return Box::pin(self.card_in(record?, allowance)).await;
+                }
+                match body
+                    .and_then(|json| Card::new(unmarked(&json), Some(url.clone()), &url.origin))
+                {
                     // The URL itself is only a last guess, so what it holds is no bad card.
                     Err(_) if statuses.len() > WELL_KNOWN.len() => {}
                     Err(error) if error.cause == Cause::CardInvalid => {
@@ -214,7 +229,7 @@ impl Caller {
         mut self,
         path: &str,
         allowance: &Allowance,
-    ) -> Result<crate::hub::Buffer, CallError> {
+    ) -> Result<Buffer, CallError> {
         self.bind_credentials(None)?;
         let Some(Reference::Url(base)) = &self.peer.reference else {
             return Err(CallError::new(Cause::Usage, "name the node by its URL"));
@@ -235,16 +250,30 @@ impl Caller {
         ))
     }
 
-    /// Follows redirects, each to an address that is checked afresh.
-    async fn fetch(&self, mut url: Url) -> Result<(Url, Response), CallError> {
+    /// Follows redirects, each to an address that is checked afresh. `trust` is for `url`'s origin.
+    pub(super) async fn fetch(
+        &self,
+        mut url: Url,
+        trust: Trust,
+        credentials: Option<&Credentials>,
+    ) -> Result<Fetched, CallError> {
+        let first = url.origin.clone();
+        #[cfg(feature = "oasf")]
+        let mut exposed = false;
         let mut versions = [Version::V1_0, Version::V0_3]
             .into_iter()
             .filter(|&version| self.peer.version.is_none_or(|pinned| pinned == version));
         let mut version = versions.next().unwrap_or(Version::V1_0);
         for _ in 0..=MAX_REDIRECTS {
             let request = ("GET", super::call::headers(version, false), Bytes::new());
-            let response =
-                self.request(&url, self.trust_in(&url, Trust::Learnt), request, PATIENCE).await?;
+            let trust =
+                self.trust_in(&url, if url.origin == first { trust } else { Trust::Learnt });
+            let to = Destination { credentials, ..self.destination(&url, trust) };
+            let response = self.connector.request(to, request, PATIENCE).await?;
+            #[cfg(feature = "oasf")]
+            {
+                exposed |= !url.origin.tls && !is_loopback_host(&url.origin.host);
+            }
             match (response.status(), response.header(&LOCATION)) {
                 (301..=303 | 307 | 308, Some(location)) => {
                     url = url.join(location).map_err(|why| {
@@ -255,7 +284,14 @@ impl Caller {
                 (400, _) if versions.clone().next().is_some() => {
                     version = versions.next().unwrap_or(version)
                 }
-                _ => return Ok((url, response)),
+                _ => {
+                    return Ok(Fetched {
+                        url,
+                        response,
+                        #[cfg(feature = "oasf")]
+                        exposed,
+                    });
+                }
             }
         }
         Err(CallError::new(
@@ -271,6 +307,11 @@ impl Caller {
         };
         let view = card.as_ref().map(Card::view).transpose()?;
         self.bind_credentials(view.as_ref())?;
+        // A host of records may serve many people's agents, so even its own origin earns no secret.
+        #[cfg(feature = "oasf")]
+        if self.peer.endpoint.is_none() && card.as_ref().is_some_and(|card| card.from_record) {
+            self.credentials = None;
+        }
         let declared =
             |uri: &&str| view.iter().flat_map(RemoteCard::extensions).any(|(own, _)| own == *uri);
         self.peer
@@ -319,6 +360,36 @@ impl Caller {
     }
 }
 
+fn read_file(path: &Path) -> Result<String, CallError> {
+    read_text(path).map_err(|why| {
+        if path.is_file() && File::open(path).is_ok() {
+            return CallError::new(Cause::CardInvalid, format_args!("not an agent card: {why}"));
+        }
+        CallError::new(Cause::CardNotFound, why)
+            .with_hint("a URL must start with http:// or https://")
+    })
+}
+
+async fn read_document(
+    response: Response,
+    origin: &Origin,
+    allowance: &Allowance,
+) -> Result<Buffer, CallError> {
+    let json = read_body(response, &Allowance { limit: MAX_CARD, ..allowance.clone() }).await;
+    json.map_err(|error| match error.cause {
+        Cause::TooLarge => CallError::new(
+            Cause::CardInvalid,
+            format_args!("{origin}: the card is larger than the limit of {MAX_CARD} bytes"),
+        ),
+        _ => error,
+    })
+}
+
+/// Without a byte order mark.
+fn unmarked(json: &[u8]) -> &[u8] {
+    json.strip_prefix("\u{feff}".as_bytes()).unwrap_or(json)
+}
+
 /// The address on a card, unless it can only have made sense on the agent's own machine.
 fn usable(listed: &str, card: &Card) -> Result<Url, CallError> {
     let url = card.url.as_ref().map_or_else(|| listed.parse(), |base| base.join(listed));
@@ -347,7 +418,8 @@ mod tests {
 
     #[test]
     fn localhost_on_another_machines_card_is_not_usable() {
-        let from = |url: &str| Card { json: Box::default(), url: url.parse().ok() };
+        let from =
+            |url: &str| Card::new(br#"{"name":"a","url":"b"}"#, url.parse().ok(), &url).unwrap();
         let refusal =
             usable("http://localhost:9/rpc", &from("http://pi.example:9/card.json")).err().unwrap();
         assert!(refusal.to_string().contains("--endpoint http://pi.example:9/rpc"), "{refusal}");

@@ -7,6 +7,8 @@ mod discover;
 mod error;
 mod events;
 mod follow;
+#[cfg(feature = "oasf")]
+mod record;
 mod reference;
 
 use std::path::Path;
@@ -71,7 +73,7 @@ impl Client {
     /// Reads an agent's card and chooses how to call it.
     ///
     /// `reference` is the name of one of the config's peers, else a host or URL, or (with a `/` or
-    /// `file:`) a file that holds a card. It is trusted as the operator's own choice.
+    /// `file:`) a file that holds a card or an OASF record. It is trusted as the operator's own choice.
     pub async fn connect(config: &Config, reference: &str) -> Result<Self, CallError> {
         let caller = Caller::new(config.peer(reference)?, &config.outbound, Trust::Typed);
         caller.connect(standalone_allowance()).await

@@ -5,6 +5,8 @@ mod download;
 mod negotiation;
 mod output;
 mod parts;
+#[cfg(feature = "oasf")]
+mod records;
 mod remote;
 mod resuming;
 mod trust;

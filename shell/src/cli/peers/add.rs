@@ -19,7 +19,7 @@ pub(super) struct Args {
     /// What to call it
     name: String,
 
-    /// A host or URL, as `mote peers` shows it, or (with a / or file:) a file holding its card
+    /// A host or URL, as `mote peers` shows it, or (with a / or file:) a file holding its card or record
     #[arg(value_name = "REF")]
     reference: String,
 
