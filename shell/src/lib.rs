@@ -10,6 +10,8 @@
 //!
 //! To call another agent, use a [`Client`].
 
+#[cfg(feature = "acp")]
+mod acp;
 mod agents;
 mod bridge;
 mod cli;

@@ -4,6 +4,8 @@
 
 #![expect(clippy::unwrap_used, clippy::panic, reason = "a test fails by panicking")]
 
+#[cfg(feature = "acp")]
+mod acp;
 mod callers;
 mod cards;
 mod client;

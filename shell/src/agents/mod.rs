@@ -1,5 +1,7 @@
 //! The one trait that every agent implements, and the built-in agents.
 
+#[cfg(feature = "acp")]
+pub(crate) mod acp;
 #[cfg(feature = "chat")]
 mod chat;
 mod echo;
@@ -46,6 +48,8 @@ pub(crate) fn build(kind: AgentKind) -> Arc<dyn Runner> {
         AgentKind::Exec(exec) => Arc::new(exec),
         #[cfg(feature = "chat")]
         AgentKind::Chat(chat) => Arc::new(chat),
+        #[cfg(feature = "acp")]
+        AgentKind::Acp(config) => Arc::new(acp::Acp::new(config)),
         AgentKind::Remote(peer) => Arc::new(remote::Remote::new(peer)),
     }
 }

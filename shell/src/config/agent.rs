@@ -41,9 +41,20 @@ pub(crate) enum AgentKind {
     Remote(String),
     #[cfg(feature = "chat")]
     Chat(super::Chat),
+    #[cfg(feature = "acp")]
+    Acp(super::Acp),
 }
 
 impl AgentKind {
+    fn runs_command(&self) -> bool {
+        match self {
+            Self::Exec(_) => true,
+            #[cfg(feature = "acp")]
+            Self::Acp(_) => true,
+            _ => false,
+        }
+    }
+
     /// For a chat agent, the most text of a conversation.
     pub(crate) fn conversation(&self) -> Option<usize> {
         match self {
@@ -87,6 +98,7 @@ pub(crate) enum Io {
 #[serde(default, deny_unknown_fields)]
 pub(super) struct Table {
     exec: Option<String>,
+    acp: Option<String>,
     echo: bool,
     remote: Option<String>,
     chat: Option<chat::Table>,
@@ -96,6 +108,8 @@ pub(super) struct Table {
     output: Option<String>,
     env: BTreeMap<String, String>,
     pass_env: Vec<String>,
+    permission: Option<super::acp::Permission>,
+    idle: Option<Span>,
 
     concurrency: Option<NonZeroU16>,
     queue: Option<u32>,
@@ -151,16 +165,30 @@ impl Table {
     }
 
     fn kind(&mut self, name: &str, folder: &Path, config: &Config) -> Result<AgentKind, String> {
-        let chosen = [self.exec.is_some(), self.chat.is_some(), self.remote.is_some(), self.echo];
+        let chosen = [
+            self.exec.is_some(),
+            self.acp.is_some(),
+            self.chat.is_some(),
+            self.remote.is_some(),
+            self.echo,
+        ];
         if chosen.into_iter().filter(|&is_set| is_set).count() != 1 {
-            return Err("set exactly one of `exec`, `chat`, `remote` and `echo`".into());
+            return Err("set exactly one of `exec`, `acp`, `chat`, `remote` and `echo`".into());
+        }
+        if self.acp.is_none() && (self.permission.is_some() || self.idle.is_some()) {
+            return Err("`permission` and `idle` go with `acp`".into());
         }
         if let Some(command) = self.exec.take() {
             return Ok(AgentKind::Exec(self.exec(name, command, folder, config)?));
         }
-        let has_env = !self.env.is_empty() || !self.pass_env.is_empty();
-        if self.io.is_some() || self.output.is_some() || has_env {
-            return Err("`io`, `output`, `env` and `pass_env` go with `exec`".into());
+        if self.io.is_some() || self.output.is_some() {
+            return Err("`io` and `output` go with `exec`".into());
+        }
+        if let Some(command) = self.acp.take() {
+            return Ok(self.acp(self.exec(name, command, folder, config)?)?);
+        }
+        if !self.env.is_empty() || !self.pass_env.is_empty() {
+            return Err("`env` and `pass_env` go with `exec` and `acp`".into());
         }
         match (self.chat.take(), &self.remote) {
             #[cfg(not(feature = "chat"))]
@@ -173,6 +201,17 @@ impl Table {
             (_, Some(_)) => Err("`remote` must name one of the [peers]".into()),
             (None, None) => Ok(AgentKind::Echo),
         }
+    }
+
+    #[cfg(feature = "acp")]
+    fn acp(&self, exec: Exec) -> Result<AgentKind, &'static str> {
+        let timeout = self.timeout.map_or(AgentLimits::new(1).timeout, |span| span.0);
+        super::Acp::new(exec, self.permission, self.idle, timeout).map(AgentKind::Acp)
+    }
+
+    #[cfg(not(feature = "acp"))]
+    fn acp(&self, _: Exec) -> Result<AgentKind, &'static str> {
+        Err("this build of mote lacks the `acp` feature")
     }
 
     fn passes(&mut self, name: &str, kind: &AgentKind) -> Result<Passes, &'static str> {
@@ -224,7 +263,7 @@ impl Table {
     }
 
     fn limits(&self, kind: &AgentKind) -> Result<AgentLimits, &'static str> {
-        let usual = if matches!(kind, AgentKind::Exec(_)) { EXEC_CONCURRENCY } else { CONCURRENCY };
+        let usual = if kind.runs_command() { EXEC_CONCURRENCY } else { CONCURRENCY };
         let mut limits =
             AgentLimits::new(self.concurrency.map_or(usual, |count| count.get().into()));
         limits.queue = self.queue.unwrap_or(limits.queue);
@@ -251,6 +290,8 @@ impl Table {
             AgentKind::Exec(_) => "Answers with the output of a command",
             #[cfg(feature = "chat")]
             AgentKind::Chat(_) => "Answers with a language model",
+            #[cfg(feature = "acp")]
+            AgentKind::Acp(_) => "Answers through an Agent Client Protocol agent",
         };
         let mut card = Card::new(name, description);
         if kind.conversation().is_some() {

@@ -1,5 +1,7 @@
 //! `mote.toml`: read, checked, and with its secrets fetched.
 
+#[cfg_attr(not(feature = "acp"), expect(dead_code, reason = "it is read, to be refused"))]
+mod acp;
 mod agent;
 mod caller;
 #[cfg_attr(not(feature = "chat"), expect(dead_code, reason = "it is read, to be refused"))]
@@ -24,6 +26,8 @@ use std::fmt;
 use std::path::Path;
 use std::sync::Arc;
 
+#[cfg(feature = "acp")]
+pub(crate) use acp::{Acp, Permission};
 pub(crate) use agent::{AgentConfig, AgentKind, Exec, Io};
 pub(crate) use caller::Caller;
 #[cfg(feature = "chat")]

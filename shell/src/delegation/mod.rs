@@ -13,6 +13,8 @@ mod mandate;
 mod roster;
 
 pub(crate) use chain::{Chain, MAX_DEPTH, URI};
+#[cfg(feature = "acp")]
+pub(crate) use credential::Loan;
 pub(crate) use credential::{Credential, Credentials, DELEGATES_ENV, NODE_ENV, TOKEN_ENV};
 pub(crate) use ledger::{Ledger, MEMORY};
 pub(crate) use mandate::Mandate;

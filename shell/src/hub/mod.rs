@@ -59,6 +59,9 @@ pub(crate) struct Hub {
     deadlines: Notify,
     /// Cloned by each push and remote cancel under way, which a stop should wait for.
     errands: Arc<()>,
+    /// Set after the drain, for processes that outlast their turns.
+    #[cfg(feature = "acp")]
+    pub(crate) closing: tokio::sync::SetOnce<()>,
     outbound: Mutex<Arc<Outbound>>,
     /// What the database knows callers and agents by.
     pub(crate) names: Mutex<Names>,
@@ -113,6 +116,8 @@ impl Hub {
             max_body: limits.request.0,
             deadlines: Notify::new(),
             errands: Arc::default(),
+            #[cfg(feature = "acp")]
+            closing: tokio::sync::SetOnce::new(),
             outbound: Mutex::new(Arc::new(outbound)),
             names: Mutex::new(names),
             saved: Notify::new(),

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+use tokio::sync::{Notify, OwnedSemaphorePermit, Semaphore};
 
 use super::Turn;
 use crate::agents::Failure;
@@ -15,6 +15,8 @@ pub(super) struct Places {
     all: Arc<Semaphore>,
     /// Commands that start a chain of delegations may take half, which leaves some for the chain.
     for_roots: Arc<Semaphore>,
+    /// Cloned by each turn that waits for a place.
+    wanted: Arc<Notify>,
 }
 
 /// The right to run one command, until it is dropped.
@@ -25,14 +27,29 @@ pub(crate) struct Place {
 impl Places {
     pub(super) fn new(count: usize) -> Self {
         let semaphore = |permits| Arc::new(Semaphore::new(permits));
-        Self { all: semaphore(count), for_roots: semaphore(count.div_ceil(2)) }
+        Self {
+            all: semaphore(count),
+            for_roots: semaphore(count.div_ceil(2)),
+            wanted: Arc::default(),
+        }
+    }
+}
+
+#[cfg(feature = "acp")]
+impl super::Hub {
+    /// Waits until some turn is waiting for a place.
+    pub(crate) async fn place_wanted(&self) {
+        let wanted = self.places.wanted.notified();
+        if Arc::strong_count(&self.places.wanted) == 1 {
+            wanted.await;
+        }
     }
 }
 
 impl Turn {
     /// Waits for a place, for as long as the turn lasts.
     pub(crate) async fn place(&self) -> Result<Place, Failure> {
-        let (task, Places { all, for_roots }) = (self.task()?, &self.hub.places);
+        let (task, Places { all, for_roots, wanted }) = (self.task()?, &self.hub.places);
         let is_delegated = self.hub.locked(|locked| locked.ledger.asker(&task).is_some());
         let is_root = !is_delegated && !self.hub.roster.delegates(task.agent).is_empty();
         let take = async {
@@ -40,11 +57,19 @@ impl Turn {
                 if is_root { Some(Arc::clone(for_roots).acquire_owned().await?) } else { None };
             Ok(Place { _permits: (Arc::clone(all).acquire_owned().await?, as_root) })
         };
+        let wait = async {
+            let _waiting = Arc::clone(wanted);
+            wanted.notify_waiters();
+            if !is_delegated {
+                std::future::pending::<()>().await;
+            }
+            tokio::time::sleep(DELEGATE_PATIENCE).await;
+        };
         tokio::select! {
             biased;
             () = self.stopped() => Err("the turn was stopped".into()),
             place = take => place,
-            () = tokio::time::sleep(DELEGATE_PATIENCE), if is_delegated => {
+            () = wait => {
                 Err("no place came free for the command; raise limits.processes".into())
             }
         }

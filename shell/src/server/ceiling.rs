@@ -50,6 +50,10 @@ impl Demand {
             let turns = limits.concurrency as usize + out_of_turn;
             demand.ledger |= passes_on;
             demand.bytes += out_of_turn * PER_TURN + turns * kind.conversation().unwrap_or(0);
+            #[cfg(feature = "acp")]
+            if matches!(kind, AgentKind::Acp(_)) {
+                demand.bytes += crate::agents::acp::MEMORY;
+            }
             if kind.conversation().is_some() || matches!(kind, AgentKind::Remote(_)) {
                 demand.outgoing += turns;
             } else {

@@ -117,6 +117,8 @@ impl Server {
         })
         .await;
         hub.with(|locked| locked.node.fail_active(locked.now));
+        #[cfg(feature = "acp")]
+        let _ = hub.closing.set(());
         wait(CLEAN_UP, &|| hub.is_quiet()).await;
         wait(FLUSH, &|| shared.connections.are_all_idle()).await;
     }

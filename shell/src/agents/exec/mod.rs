@@ -3,7 +3,7 @@
 mod hook;
 mod json;
 mod plain;
-mod process;
+pub(super) mod process;
 
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;

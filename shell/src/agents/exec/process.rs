@@ -1,4 +1,4 @@
-//! A child in a process group of its own, which cannot outlive its turn.
+//! A child in a process group of its own, which cannot outlive its owner.
 
 use std::io;
 use std::process::{ExitStatus, Stdio};
@@ -21,16 +21,16 @@ const GROUP_POLL: Duration = Duration::from_millis(20);
 const ORPHAN_GRACE: Duration = Duration::from_millis(500);
 
 const MAX_LOG_LINE: usize = 1024;
-/// How much of one turn's stderr reaches the log.
+/// How much of one run's stderr reaches the log.
 const MAX_LOGGED: usize = 64 * 1024;
 
-pub(super) struct Pipes {
-    pub(super) stdin: ChildStdin,
-    pub(super) stdout: ChildStdout,
-    pub(super) stderr: ChildStderr,
+pub(crate) struct Pipes {
+    pub(crate) stdin: ChildStdin,
+    pub(crate) stdout: ChildStdout,
+    pub(crate) stderr: ChildStderr,
 }
 
-pub(super) struct Process {
+pub(crate) struct Process {
     child: Mutex<Child>,
     exit: OnceCell<(Option<ExitStatus>, Instant)>,
     group: Pid,
@@ -39,7 +39,7 @@ pub(super) struct Process {
 }
 
 impl Process {
-    pub(super) fn spawn(
+    pub(crate) fn spawn(
         exec: &Exec,
         more_env: impl IntoIterator<Item = (&'static str, String)>,
     ) -> io::Result<(Self, Pipes)> {
@@ -72,7 +72,7 @@ impl Process {
     }
 
     /// Waits for the command to exit.
-    pub(super) async fn succeeded(&self) -> Outcome {
+    pub(crate) async fn succeeded(&self) -> Outcome {
         match self.exit().await.0 {
             Some(status) if status.success() => Ok(()),
             Some(status) => Err(format!("the command failed ({status})").into()),
@@ -81,7 +81,7 @@ impl Process {
     }
 
     /// Reads one of the command's pipes. Returns 0 at its end.
-    pub(super) async fn read(
+    pub(crate) async fn read(
         &self,
         pipe: &mut (impl AsyncRead + Unpin),
         buffer: &mut [u8],
@@ -95,7 +95,7 @@ impl Process {
     }
 
     /// Ends whatever is left of the group: by SIGTERM, and then by SIGKILL.
-    pub(super) async fn end(&self) {
+    pub(crate) async fn end(&self) {
         if kill_process_group(self.group, Signal::TERM).is_ok() {
             let emptied = async {
                 self.exit().await;
@@ -116,7 +116,7 @@ impl Process {
     }
 
     /// Copies stderr to the log, a line at a time.
-    pub(super) async fn log(&self, mut stderr: ChildStderr, agent: &str) {
+    pub(crate) async fn log(&self, mut stderr: ChildStderr, agent: &str) {
         let show = |line: &[u8]| {
             log::info!(
                 "{agent}: stderr: {}",
@@ -140,7 +140,7 @@ impl Process {
             len -= whole;
             if total >= MAX_LOGGED {
                 log::warn!(
-                    "{agent}: stderr passed {MAX_LOGGED} bytes in one turn; the rest is dropped"
+                    "{agent}: stderr passed {MAX_LOGGED} bytes in one run; the rest is dropped"
                 );
                 len = 0;
             }

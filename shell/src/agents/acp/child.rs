@@ -1,0 +1,150 @@
+//! The agent's one process: started on demand, and stopped when idle or at fault.
+
+use std::io;
+use std::sync::Arc;
+use std::time::Duration;
+
+use a2a_mote_core::json::Value;
+use tokio::process::ChildStdout;
+use tokio::sync::Mutex;
+use tokio::task::JoinHandle;
+use tokio::time::sleep;
+
+use super::link::{Hold, Link, Offer};
+use super::router;
+use crate::acp::content::Accepts;
+use crate::acp::schema::{AGENT_METHOD_NAMES, InitializeRequest};
+use crate::acp::{self, Outbox, ProtocolVersion};
+use crate::agents::exec::process::{Pipes, Process};
+use crate::agents::{Failure, Outcome};
+use crate::config::Acp;
+use crate::hub::Turn;
+use crate::printable::Printable;
+
+/// The most that waits for the process to read it, apart from prompts.
+pub(super) const OUTBOX: usize = 128 * 1024;
+
+/// A process's exit, its last lines and the closing of its pipes come in any order, this far apart.
+const EXIT_GRACE: Duration = Duration::from_secs(1);
+
+#[derive(Default)]
+pub(super) struct Child(Mutex<Option<Running>>);
+
+struct Running {
+    link: Arc<Link>,
+    /// Ends when the process and its group have gone.
+    keeper: JoinHandle<()>,
+}
+
+impl Child {
+    /// The process, started if need be, and ready for sessions.
+    pub(super) async fn hold(&self, config: &Arc<Acp>, turn: &Turn) -> Result<Hold, Failure> {
+        let mut running = self.0.lock().await;
+        let hold = match running.as_ref().and_then(|running| running.link.hold(turn.allowance())) {
+            Some(hold) => hold,
+            None => {
+                // Two of them may not fit in memory.
+                if let Some(Running { keeper, .. }) = &mut *running {
+                    let _ = keeper.await;
+                    *running = None;
+                }
+                let (hold, keeper) = start(Arc::clone(config), turn).await?;
+                *running = Some(Running { link: Arc::clone(&hold), keeper });
+                hold
+            }
+        };
+        drop(running);
+        hold.ready().await?;
+        Ok(hold)
+    }
+}
+
+async fn start(config: Arc<Acp>, turn: &Turn) -> Result<(Hold, JoinHandle<()>), Failure> {
+    let (place, hub) = (turn.place().await?, Arc::clone(turn.hub()));
+    let (process, Pipes { stdin, stdout, stderr }) = Process::spawn(&config.exec, [])?;
+    let (outbox, writer) = Outbox::new(stdin, OUTBOX);
+    let hold = Link::open(outbox, turn.allowance());
+    let link = Arc::clone(&hold);
+    let keeper = async move {
+        let (name, _held) = (&config.exec.name, (place, hub.errand()));
+        log::info!("{name}: started");
+        let unwanted = async || {
+            tokio::select! {
+                () = sleep(config.idle) => "it was idle",
+                () = hub.place_wanted() => "it was idle, and another command needed its place",
+            }
+        };
+        let serve = async {
+            let reason = tokio::select! {
+                _ = hub.closing.wait() => "the node is stopping".to_owned(),
+                reason = link.until_unused(|| unwanted()) => reason.to_owned(),
+                Err(error) = initialize(&link) => error.to_string(),
+                fault = converse(&link, &process, stdout, writer, name) => fault,
+            };
+            link.end(&reason);
+            process.end().await;
+            log::info!("{name}: stopped: {}", Printable(reason));
+        };
+        tokio::join!(serve, process.log(stderr, name));
+    };
+    Ok((hold, tokio::spawn(keeper)))
+}
+
+/// Moves lines both ways until something goes wrong, and says what.
+async fn converse(
+    link: &Link,
+    process: &Process,
+    stdout: ChildStdout,
+    writer: impl Future<Output = io::Result<()>>,
+    name: &str,
+) -> String {
+    let exited = async || match process.succeeded().await {
+        Ok(()) => "the agent exited".to_owned(),
+        Err(error) => format!("the agent exited: {error}"),
+    };
+    let exited_or = async |fault| tokio::time::timeout(EXIT_GRACE, exited()).await.unwrap_or(fault);
+    let read = async {
+        match router::run(link, stdout, name).await {
+            Ok(()) => exited_or("the agent closed its stdout".to_owned()).await,
+            Err(error) => format!("a line of the agent's output: {error}"),
+        }
+    };
+    // Its last lines may be unread, and a child of its may hold the pipes open.
+    let gone = async {
+        let fault = tokio::select! {
+            Err(error) = writer => format!("the agent stopped reading: {error}"),
+            fault = exited() => fault,
+        };
+        sleep(EXIT_GRACE).await;
+        fault
+    };
+    tokio::select! {
+        fault = read => fault,
+        fault = gone => fault,
+    }
+}
+
+async fn initialize(link: &Arc<Link>) -> Outcome {
+    let request = InitializeRequest::new(ProtocolVersion::V1).client_info(acp::implementation());
+    let offer = link.call(AGENT_METHOD_NAMES.initialize, request, read_offer).await?;
+    let _ = link.offer.set(offer.ok_or("the agent does not speak version 1 of ACP")?);
+    Ok(())
+}
+
+fn read_offer(result: Value<'_>) -> Option<Offer> {
+    let has = |path: &[&str]| {
+        let found =
+            ["agentCapabilities"].iter().chain(path).try_fold(result, |at, key| at.get(key));
+        found.is_some_and(|found| found.is_object() || found.as_bool() == Some(true))
+    };
+    (acp::word(result, "protocolVersion") == Some(ProtocolVersion::V1)).then(|| Offer {
+        accepts: Accepts {
+            image: has(&["promptCapabilities", "image"]),
+            audio: has(&["promptCapabilities", "audio"]),
+            embedded: has(&["promptCapabilities", "embeddedContext"]),
+        },
+        load: has(&["loadSession"]),
+        resume: has(&["sessionCapabilities", "resume"]),
+        close: has(&["sessionCapabilities", "close"]),
+    })
+}

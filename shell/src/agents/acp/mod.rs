@@ -1,0 +1,117 @@
+//! Any Agent Client Protocol agent, served over A2A.
+//!
+//! One process serves every caller. A context is a session in it, and a task is a prompt. A prompt
+//! that asks for permission outlives its turn: it is parked, and the task's next turn takes it up.
+//!
+//! | File | Job |
+//! |---|---|
+//! | `child` | Starts and stops the process |
+//! | `link`, `router` | Calls to it, and the lines that come back |
+//! | `sessions` | Whose each session is, and opening it |
+//! | `prompt`, `parked` | One prompt, during a turn and between turns |
+//! | `report`, `permission` | What the agent says, and what it asks |
+
+mod child;
+mod link;
+mod parked;
+mod permission;
+mod prompt;
+mod report;
+mod router;
+mod sessions;
+
+use std::sync::Arc;
+
+use a2a_mote_core::json::Text;
+use a2a_mote_core::model::{Content, Error, ErrorKind, Message};
+use child::Child;
+use parked::Parked;
+use permission::Question;
+use prompt::Prompt;
+use sessions::{MAX_SESSIONS, Sessions};
+
+use super::{Agent, Failure, Outcome};
+use crate::acp::excerpt;
+use crate::config;
+use crate::hub::{Turn, WINDOW};
+
+/// What one agent holds, beyond its turns and what counts against the `buffers` limit.
+pub(crate) const MEMORY: usize = 2 * WINDOW + child::OUTBOX + MAX_SESSIONS * PER_SESSION;
+
+/// Its ids and token, and a prompt's backlog and tool titles.
+const PER_SESSION: usize = 12 * 1024;
+
+const LAPSED: &str = "the request for permission is no longer open: it went unanswered for the agent's timeout, or the node restarted; start a new task";
+
+pub(super) struct Acp {
+    config: Arc<config::Acp>,
+    child: Child,
+    sessions: Sessions,
+    parked: Arc<Parked>,
+}
+
+impl Acp {
+    pub(super) fn new(config: config::Acp) -> Self {
+        let (child, sessions, parked) = Default::default();
+        Self { config: Arc::new(config), child, sessions, parked }
+    }
+
+    /// Returns the prompt if it waits for the caller. One that is dropped unfinished is cancelled.
+    async fn converse(&self, turn: &Turn) -> Result<Option<(String, Prompt, Question)>, Failure> {
+        let input = turn.input().await?;
+        let message = input.view().message;
+        let task = message.task_id.unwrap_or_default().to_string();
+        let _loan;
+        let mut prompt = if turn.is_continuation() {
+            let (mut prompt, question) = self.parked.take(&task).ok_or(LAPSED)?;
+            let Some(reply) = question.read_answer(&message) else {
+                return Ok(Some((task, prompt, question)));
+            };
+            _loan = prompt.session().lend(turn)?;
+            prompt.answer(reply);
+            prompt
+        } else {
+            let context = message.context_id.unwrap_or_default().to_string();
+            let session = self.sessions.of(turn, context)?;
+            self.parked.admit(&session)?;
+            let lease = session.lease().await;
+            _loan = lease.session.lend(turn)?;
+            let hold = self.child.hold(&self.config, turn).await?;
+            let id = self.sessions.open(&lease, &hold, &self.config, turn).await?;
+            Prompt::send(lease, hold, id, message.parts, &turn.allowance()).await?
+        };
+        drop(input);
+        let question = prompt.follow(turn, self.config.permission).await?;
+        Ok(question.map(|question| (task, prompt, question)))
+    }
+}
+
+impl Agent for Acp {
+    /// An agent takes a link to a local file for its own user's choice, and reads it without asking.
+    fn check(&self, message: &Message<'_>) -> Result<(), Error> {
+        let is_web = |url: Text<'_>| {
+            let start = excerpt(url, "https://".len()).to_ascii_lowercase();
+            start.starts_with("https://") || start.starts_with("http://")
+        };
+        if message.parts.iter().any(|it| matches!(it.content, Content::Url(url) if !is_web(url))) {
+            let message = "this agent takes only http and https links; send the file's bytes";
+            return Err(Error::new(ErrorKind::ContentTypeNotSupported, message));
+        }
+        Ok(())
+    }
+
+    async fn run(&self, turn: &Turn) -> Outcome {
+        let waiting = tokio::select! {
+            biased;
+            () = turn.stopped() => None,
+            waiting = self.converse(turn) => waiting?,
+        };
+        waiting.map_or(Ok(()), |(task, prompt, question)| {
+            self.parked.ask(turn, task, (prompt, question), self.config.patience)
+        })
+    }
+
+    fn canceled(&self, task_id: &str) {
+        drop(self.parked.take(task_id));
+    }
+}

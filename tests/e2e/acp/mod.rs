@@ -1,0 +1,3 @@
+//! The Agent Client Protocol, on either side.
+
+mod agents;
