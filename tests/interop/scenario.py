@@ -6,7 +6,8 @@ The first word of the message picks the scenario:
     ask        asks "Which city?"; the next turn answers "Sunny in CITY"
     reply      answers with a bare message, "Hello", and no task
     fail       exits with status 1
-    wait GATE  streams "started ", then "finished" once the file GATE is in the working folder
+    wait GATE  streams "started ", then "finished" once the file GATE is in the working folder.
+               It leaves its task's id there, in GATE.task
 
 Anything else comes back as one artifact, with the message's parts and metadata.
 """
@@ -41,7 +42,8 @@ def wait_for(gate):
         time.sleep(GATE_POLL_SECONDS)
 
 
-def play(message, history):
+def play(message, task):
+    history = task["history"]
     if len(history) > 1 and text_of(history[0]) == "ask":
         emit_text(f"Sunny in {text_of(message)}", last=True)
         return
@@ -60,8 +62,10 @@ def play(message, history):
         case "fail":
             sys.exit(1)
         case "wait":
+            gate = Path(Path(rest).name)
+            Path(f"{gate}.task").write_text(task["id"], encoding="utf-8")
             emit_text("started ")
-            wait_for(Path(Path(rest).name))
+            wait_for(gate)
             emit_text("finished", append=True, last=True)
         case _:
             artifact = {key: message[key] for key in ("parts", "metadata") if key in message}
@@ -70,4 +74,4 @@ def play(message, history):
 
 if __name__ == "__main__":
     turn = json.loads(sys.stdin.buffer.readline())
-    play(turn["message"], turn["task"]["history"])
+    play(turn["message"], turn["task"])

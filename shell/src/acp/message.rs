@@ -33,6 +33,11 @@ pub(crate) enum Unreadable {
 pub(crate) struct Id(Box<str>);
 
 impl Id {
+    /// For an error about a line whose id is not known.
+    pub(crate) fn null() -> Self {
+        Self("null".into())
+    }
+
     fn new(id: Value<'_>) -> Option<Self> {
         let json = id.as_json();
         (json.len() <= MAX_ID && !json.starts_with(['{', '['])).then(|| Self(json.into()))

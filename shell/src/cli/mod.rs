@@ -1,5 +1,7 @@
 //! The `mote` command line. The client commands follow a2a-cli's specification.
 
+#[cfg(feature = "acp")]
+mod acp;
 mod card;
 #[cfg(feature = "setup")]
 mod check;
@@ -82,6 +84,9 @@ enum Command {
     /// Give an MCP host tools to call agents, on stdio
     #[cfg(feature = "mcp")]
     Mcp(crate::bridge::mcp::Args),
+    /// Be an Agent Client Protocol agent on stdio, for a remote agent
+    #[cfg(feature = "acp")]
+    Acp(acp::Args),
     /// Print a completion script for a shell
     #[cfg(feature = "completion")]
     Completion { shell: clap_complete::Shell },
@@ -164,6 +169,13 @@ async fn run(cli: Cli, matches: &ArgMatches) -> Result<(), CallError> {
             Command::Check(args) => check::run(&args, load()?),
             #[cfg(feature = "mcp")]
             Command::Mcp(args) => Ok(crate::bridge::mcp::run(args, peers()?).await?),
+            #[cfg(feature = "acp")]
+            Command::Acp(args) => {
+                // A host starts us in any project, whose mote.toml could name a leaked key.
+                let named =
+                    || Config::load_with(cli.config.as_deref(), cli.allow.clone(), Needs::Peers);
+                acp::run(args, &Config::delegated().unwrap_or_else(named)?).await
+            }
             #[cfg(feature = "completion")]
             Command::Completion { shell } => {
                 let mut script = Vec::new();

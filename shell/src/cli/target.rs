@@ -118,17 +118,22 @@ impl Target {
 
     /// `usual` stands in when no agent is named.
     pub(super) fn caller_or(&self, usual: Peer, config: &Config) -> Result<Caller, CallError> {
+        Ok(Caller::new(self.peer_or(usual, config)?, &config.outbound, Trust::Typed))
+    }
+
+    pub(super) fn peer_or(&self, usual: Peer, config: &Config) -> Result<Peer, CallError> {
         let peer =
             self.agent_card.as_deref().map(|reference| config.peer(reference)).transpose()?;
-        let peer = self
-            .overlay(peer.unwrap_or(usual))
-            .map_err(|message| CallError::new(Cause::Usage, message))?;
-        Ok(Caller::new(peer, &config.outbound, Trust::Typed))
+        self.overlay(peer.unwrap_or(usual)).map_err(|message| CallError::new(Cause::Usage, message))
+    }
+
+    pub(super) fn poll_interval(&self) -> Duration {
+        self.poll_interval.max(SHORTEST_POLL)
     }
 
     pub(super) async fn connect(&self, config: &Config) -> Result<Client, CallError> {
         let mut client = self.caller(config)?.connect(standalone_allowance()).await?;
-        client.poll_interval = self.poll_interval.max(SHORTEST_POLL);
+        client.poll_interval = self.poll_interval();
         Ok(client)
     }
 

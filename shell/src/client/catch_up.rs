@@ -15,7 +15,7 @@ const MAX_TRACKED: usize = 1024;
 pub(super) type Listener<'a> = &'a mut (dyn FnMut(&Event<'_>) -> io::Result<()> + Send);
 
 #[derive(Default)]
-pub(super) struct Told {
+pub(crate) struct Told {
     /// By the hash of the artifact's id.
     artifacts: HashMap<u64, Prefix>,
     status: u64,
@@ -77,34 +77,49 @@ impl Told {
     pub(super) fn catch_up(&mut self, task: &Task<'_>, listener: Listener<'_>) -> io::Result<()> {
         let mut tell = |event: Event<'_>| listener(&about(task, event));
         for artifact in task.artifacts.iter() {
-            match self
-                .artifacts
-                .get(&digest(artifact.id.to_string()))
-                .and_then(|told| resume_at(told, &artifact))
-            {
-                None => tell(Event::artifact(artifact))?,
-                Some((whole, rest)) => {
-                    let split = artifact.parts.iter().nth(whole).filter(|_| !rest.is_empty()).map(
-                        |mut part| {
-                            part.content = Content::Text(rest.as_str().into());
-                            part
-                        },
-                    );
-                    for part in split
-                        .into_iter()
-                        .chain(artifact.parts.iter().skip(whole + usize::from(split.is_some())))
-                    {
-                        let (parts, mut more) = ([part], artifact);
-                        more.parts = (&parts).into();
-                        tell(Event::append(more))?;
-                    }
-                }
-            }
+            self.tell_rest(artifact, &mut tell)?;
         }
         if task.status.state.is_settled() || self.status != status_digest(&task.status) {
             tell(Event::status(task.status.state, None))?;
         }
         self.note(&Event::Task(*task));
+        Ok(())
+    }
+
+    /// Like [`catch_up`](Self::catch_up), for one artifact, which may repeat what it replaces.
+    #[cfg(feature = "acp")]
+    pub(crate) fn sift(
+        &mut self,
+        artifact: &Artifact<'_>,
+        append: bool,
+        tell: &mut dyn FnMut(Event<'_>) -> io::Result<()>,
+    ) -> io::Result<()> {
+        if append { tell(Event::append(*artifact)) } else { self.tell_rest(*artifact, tell) }?;
+        self.note_artifact(artifact, append);
+        Ok(())
+    }
+
+    /// Tells what the artifact has gained, or all of it if it has changed in any other way.
+    fn tell_rest(
+        &self,
+        artifact: Artifact<'_>,
+        tell: &mut dyn FnMut(Event<'_>) -> io::Result<()>,
+    ) -> io::Result<()> {
+        let told = self.artifacts.get(&digest(artifact.id.to_string()));
+        let Some((whole, rest)) = told.and_then(|told| resume_at(told, &artifact)) else {
+            return tell(Event::artifact(artifact));
+        };
+        let split =
+            artifact.parts.iter().nth(whole).filter(|_| !rest.is_empty()).map(|mut part| {
+                part.content = Content::Text(rest.as_str().into());
+                part
+            });
+        let later = artifact.parts.iter().skip(whole + usize::from(split.is_some()));
+        for part in split.into_iter().chain(later) {
+            let (parts, mut more) = ([part], artifact);
+            more.parts = (&parts).into();
+            tell(Event::append(more))?;
+        }
         Ok(())
     }
 }

@@ -20,12 +20,16 @@ use a2a_mote_core::json::Value;
 use a2a_mote_core::model::{CallerId, Event, Message};
 use a2a_mote_core::wire::client::{Ask, ListOptions, Protocol, RemoteCard, SendOptions};
 pub use answer::Answer;
+#[cfg(feature = "acp")]
+pub(crate) use catch_up::Told;
 pub(crate) use discover::{Caller, Card};
 pub use error::CallError;
 pub(crate) use error::Cause;
+#[cfg(any(feature = "acp", feature = "chat"))]
+pub(crate) use follow::new_id;
 pub(crate) use reference::Reference;
 #[cfg(feature = "chat")]
-pub(crate) use {call::read_body, events::Events, follow::new_id};
+pub(crate) use {call::read_body, events::Events};
 
 use crate::config::{Config, Peer, Size};
 use crate::hub::{Allowance, Budget};

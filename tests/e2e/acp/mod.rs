@@ -1,3 +1,6 @@
 //! The Agent Client Protocol, on either side.
 
+mod adapter;
 mod agents;
+mod answers;
+mod host;

@@ -1,0 +1,117 @@
+//! `mote acp`: a remote A2A agent, for any Agent Client Protocol host, on stdio.
+//!
+//! A host may leak its keys to us. So nothing here reads the environment or `mcpServers`, opens a
+//! file, starts a process, or quotes a line in a log or an error.
+//!
+//! | File | Job |
+//! |---|---|
+//! | `requests` | What each of the host's messages does |
+//! | `sessions` | Each session's context, and the task that waits in it |
+//! | `turn` | One prompt, as a message and its task |
+//! | `relay`, `updates` | What in the remote's events is news, and writing it |
+//! | `references` | The extension that names an organisation, project or channel |
+
+mod references;
+mod relay;
+mod requests;
+mod sessions;
+mod turn;
+mod updates;
+
+use std::io;
+use std::sync::Arc;
+use std::time::Duration;
+
+use a2a_mote_core::model::CallerId;
+use tokio::signal::unix::{SignalKind, signal};
+use tokio::time::timeout;
+
+pub(crate) use self::references::References;
+use self::requests::Requests;
+use self::sessions::Sessions;
+use crate::acp::schema::{Error, ErrorCode};
+use crate::acp::{Id, Lines, Outbox};
+use crate::config::{Peer, Size};
+use crate::hub::{Allowance, Budget};
+use crate::net::Connector;
+
+/// The largest line from the host, request to the agent, or event from it.
+const MAX_MESSAGE: Size = Size::mib(16);
+/// All of those that are in flight.
+const BUFFERS: Size = Size::mib(64);
+/// The most that waits for the host to read it.
+const OUTBOX: Size = Size::mib(32);
+/// Once the host has gone, how long the cancels may take, and then the last lines.
+const FAREWELL: Duration = Duration::from_secs(5);
+
+pub(crate) struct Settings {
+    pub(crate) peer: Peer,
+    pub(crate) connector: Arc<Connector>,
+    pub(crate) references: References,
+    pub(crate) keep_alive: Duration,
+    pub(crate) poll_interval: Duration,
+    pub(crate) turn_limit: Option<Duration>,
+}
+
+/// What all sessions share.
+struct Adapter {
+    settings: Settings,
+    allowance: Allowance,
+    outbox: Outbox,
+    sessions: Sessions,
+}
+
+impl Adapter {
+    /// Never -32000, which would make the host ask its user to log in.
+    fn failure(&self, reason: impl ToString) -> Error {
+        error(ErrorCode::InternalError, self.settings.peer.without_secrets(reason.to_string()))
+    }
+}
+
+fn error(code: ErrorCode, message: impl Into<String>) -> Error {
+    Error::new(code.into(), message)
+}
+
+pub(crate) async fn run(mut settings: Settings) -> io::Result<()> {
+    settings.peer.extensions.extend(settings.references.extension());
+    let (mut terminate, mut interrupt) =
+        (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+    let (outbox, writer) = Outbox::new(tokio::io::stdout(), OUTBOX.0);
+    let mut writer = tokio::spawn(writer);
+    let (budget, sessions) = (Budget::new(BUFFERS.0, 1), Sessions::default());
+    let allowance = Allowance { budget, caller: CallerId(0), limit: MAX_MESSAGE.0 };
+    let adapter = Arc::new(Adapter { settings, allowance, outbox, sessions });
+    let mut requests = Requests::new(Arc::clone(&adapter));
+    let outcome = tokio::select! {
+        read = read(&adapter, &mut requests) => read,
+        Ok(Err(error)) = &mut writer => {
+            Err(io::Error::other(format!("the ACP host stopped reading: {error}")))
+        }
+        _ = terminate.recv() => Ok(()),
+        _ = interrupt.recv() => Ok(()),
+    };
+    // Nobody is left to read an answer, so the remote should not go on with one.
+    adapter.sessions.cancel_all();
+    drop(adapter);
+    let _ = timeout(FAREWELL, requests.finish()).await;
+    if !writer.is_finished() {
+        let _ = timeout(FAREWELL, writer).await;
+    }
+    outcome
+}
+
+/// Returns when the host closes stdin.
+async fn read(adapter: &Adapter, requests: &mut Requests) -> io::Result<()> {
+    let mut lines = Lines::new(tokio::io::stdin());
+    loop {
+        match lines.next(|| adapter.allowance.buffer()).await {
+            Ok(Some(line)) => requests.handle(line),
+            Ok(None) => return Ok(()),
+            Err(fault) if fault.kind() == io::ErrorKind::InvalidData => {
+                let message = format!("no room for the line; send at most {} bytes", MAX_MESSAGE.0);
+                adapter.outbox.refuse(&Id::null(), error(ErrorCode::InvalidRequest, message));
+            }
+            Err(fault) => return Err(fault),
+        }
+    }
+}
