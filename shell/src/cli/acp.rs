@@ -14,6 +14,7 @@ const SHORTEST_KEEP_ALIVE: Duration = Duration::from_millis(50);
 // Stdout is the protocol's, so there is no format to choose.
 #[derive(clap::Args)]
 #[group(skip)]
+#[command(after_help = "Unlike other commands, this reads a config only if one is named.")]
 #[command(mut_arg("output", |arg| arg.hide(true)), mut_arg("verbose", |arg| arg.hide(true)))]
 pub(super) struct Args {
     #[command(flatten)]

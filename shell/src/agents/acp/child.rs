@@ -77,7 +77,7 @@ async fn start(config: Arc<Acp>, turn: &Turn) -> Result<(Hold, JoinHandle<()>), 
         let serve = async {
             let reason = tokio::select! {
                 _ = hub.closing.wait() => "the node is stopping".to_owned(),
-                reason = link.until_unused(|| unwanted()) => reason.to_owned(),
+                reason = link.until_unused(&unwanted) => reason.to_owned(),
                 Err(error) = initialize(&link) => error.to_string(),
                 fault = converse(&link, &process, stdout, writer, name) => fault,
             };
