@@ -1,4 +1,4 @@
-"""The official ACP SDK's client drives `mote acp` to agents on a2a-sdk, in 1.0 and in 0.3."""
+"""The official ACP SDK's client drives `mote acp` from a record to a2a-sdk agents, 1.0 and 0.3."""
 
 import json
 import os
@@ -22,8 +22,8 @@ def url(request, sdk_url):
 @pytest.fixture(scope="module")
 def prompt(url, tmp_path_factory):
     """Sends a prompt in the one session, and gives the answer's chunks and how it ended."""
-    reference = tmp_path_factory.mktemp("adapter") / "agent.json"
-    reference.write_text(Commands(url).text("card", "get", "-o", "json"), encoding="utf-8")
+    reference = tmp_path_factory.mktemp("adapter") / "record.json"
+    reference.write_text(Commands(url).text("card", "get", "--oasf"), encoding="utf-8")
     adapter = [os.environ["MOTE"], "acp", "-a", reference]
     host = Process([PYTHON, SUITE / "clients/acp_host.py", *adapter])
 
