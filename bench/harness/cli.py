@@ -3,9 +3,15 @@
 import argparse
 import signal
 import sys
+from collections.abc import Callable, Collection
+from dataclasses import replace
+from pathlib import Path
 
-from . import BenchError, build, cpu, machine, memory, report, state
+from . import BenchError, cpu, instructions, machine, memory, report, rounds, scale, state, stress
+from .contenders import SERVERS
+from .workloads import ALL as WORKLOADS
 
+SUITES = ("cpu", "scale", "instructions", "memory", "state", "stress")
 EPILOG = """$MOTE names a mote binary to use instead of building one.
 Exit status: 0 if every target is met, 1 if one is missed, 2 if the run failed."""
 
@@ -16,53 +22,60 @@ def positive(text: str) -> int:
     return number
 
 
-def server_names(text: str) -> list[str]:
-    names = list(dict.fromkeys(text.split(",")))
-    if not set(names) <= set(build.SERVERS):
-        raise argparse.ArgumentTypeError(f"choose from {','.join(build.SERVERS)}")
-    return names
+def some_of(choices: Collection[str]) -> Callable[[str], list[str]]:
+    def read(text: str) -> list[str]:
+        names = list(dict.fromkeys(text.split(",")))
+        if not set(names) <= set(choices):
+            raise argparse.ArgumentTypeError(f"choose from {','.join(choices)}")
+        return names
+
+    return read
 
 
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description="Measure mote.", epilog=EPILOG)
     add = parser.add_argument
-    add("suite", nargs="?", choices=["cpu", "memory", "state"], default="cpu")
+    add("suite", nargs="?", choices=SUITES, default="cpu")
     add("--short", action="store_true", help="a brief run with the same targets")
     add("--report-only", action="store_true", help="exit 0 on a missed target")
 
     add = parser.add_argument_group("cpu (the default)").add_argument
-    add(
-        "--servers",
-        type=server_names,
-        default=list(build.SERVERS),
-        help=f"some of {','.join(build.SERVERS)}",
-    )
+    for flag, choices in (("--servers", SERVERS), ("--workloads", list(WORKLOADS))):
+        add(flag, type=some_of(choices), default=choices, help=f"some of {', '.join(choices)}")
+    add("--chart", type=Path, metavar="FILE", help="draw the results in this SVG file")
+
+    add = parser.add_argument_group("cpu and scale").add_argument
     add("--rounds", type=positive, help="rounds for each server")
     add("--seconds", type=positive, help="the length of a round")
 
     add = parser.add_argument_group("memory").add_argument
     add("--tasks", type=positive, help="tasks to send once the store is full")
     add("--clients", type=positive, help="clients that send large requests at once")
+
+    add = parser.add_argument_group("stress").add_argument
+    add("--cgroup", type=Path, metavar="DIR", help="an empty memory cgroup, to cap at the ceiling")
     return parser.parse_args()
 
 
 def run_suite(options: argparse.Namespace) -> list[report.Target]:
-    if options.suite == "state":
-        return state.run(state.SHORT if options.short else state.FULL)
-    if options.suite == "memory":
-        load = memory.SHORT if options.short else memory.FULL
-        return memory.run(
-            memory.Plan(
-                more_tasks=options.tasks or load.more_tasks,
-                clients=options.clients or load.clients,
-                sends_per_client=load.sends_per_client,
-            )
-        )
-    plan = cpu.SHORT if options.short else cpu.FULL
-    return cpu.run(
-        options.servers,
-        cpu.Plan(options.rounds or plan.rounds, options.seconds or plan.seconds),
-    )
+    plan = rounds.SHORT if options.short else rounds.FULL
+    plan = rounds.Plan(options.rounds or plan.rounds, options.seconds or plan.seconds)
+    match options.suite:
+        case "scale":
+            return scale.run(plan)
+        case "instructions":
+            return instructions.run()
+        case "memory":
+            usual = memory.SHORT if options.short else memory.FULL
+            tasks, clients = options.tasks or usual.more_tasks, options.clients or usual.clients
+            return memory.run(replace(usual, more_tasks=tasks, clients=clients))
+        case "state":
+            return state.run(state.SHORT if options.short else state.FULL)
+        case "stress":
+            seconds = stress.SHORT_SECONDS if options.short else stress.FULL_SECONDS
+            return stress.run(seconds, options.cgroup)
+        case _:
+            return cpu.run(options.servers, options.workloads, plan, options.chart)
 
 
 def main() -> int:

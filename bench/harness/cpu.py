@@ -1,103 +1,68 @@
-"""The cpu suite: what one small send costs each server."""
+"""The cpu suite: what each workload costs mote, the floor and the official SDKs."""
 
 from collections.abc import Sequence
-from contextlib import ExitStack
-from dataclasses import dataclass
-from statistics import median
+from pathlib import Path
 
-from . import build, echo, report
-from .server import Server, running
+from . import chart, report, rounds, workloads
+from .report import Target
+from .rounds import Plan, Result
 
-FLOOR_RATIO_LIMIT = 1.5
-# Enough to fill every server's store, so that each measured send also evicts a task.
-WARM_UP_TASKS = 20_000
+# The most that mote may cost beside another server: in the small send, and in the rest.
+SMALL_SEND_LIMITS = {"floor": 1.3, "rust-sdk": 1 / 3}
+OTHER_LIMITS = {"rust-sdk": 1 / 2}
 
-
-@dataclass(frozen=True)
-class Plan:
-    rounds: int
-    seconds: int
+Results = dict[str, dict[str, Result]]
 
 
-FULL = Plan(rounds=7, seconds=5)
-SHORT = Plan(rounds=3, seconds=1)
+def run(names: Sequence[str], chosen: Sequence[str], plan: Plan, svg: Path | None) -> list[Target]:
+    results: Results = {}
+    for key in chosen:
+        workload = workloads.ALL[key]
+        if able := [name for name in names if name in workload.servers]:
+            measured = rounds.measure([(name, workload) for name in able], plan)
+            results[key] = dict(zip(able, measured, strict=True))
+    _print_costs(names, results, plan)
+    if "send" in results:
+        _print_memory(results["send"])
+    if svg:
+        costs = {
+            _label(key): {name: result.cost for name, result in row.items()}
+            for key, row in results.items()
+        }
+        svg.write_text(chart.draw(costs))
+    return [target for key, row in results.items() for target in _targets(key, row)]
 
 
-@dataclass(frozen=True)
-class Round:
-    cpu_microseconds: float
-    requests_per_second: float
-    reply_bytes: float
-    rss: int
+def _label(key: str) -> str:
+    workload = workloads.ALL[key]
+    return workload.title + ("" if workload.unit == "request" else f", per {workload.unit}")
 
 
-def run(names: Sequence[str], plan: Plan) -> list[report.Target]:
-    commands = {name: build.command_for(name) for name in names}
-    with ExitStack() as stack:
-        servers = [stack.enter_context(running(*each)) for each in commands.items()]
-        results = _interleave(servers, plan)
-    costs = {
-        name: median(each.cpu_microseconds for each in rounds) for name, rounds in results.items()
-    }
-    _print_results(results, costs, plan)
-    if "mote" not in costs or "floor" not in costs:
-        return []
-    ratio = costs["mote"] / costs["floor"]
-    claim = f"mote's CPU per request is at most {FLOOR_RATIO_LIMIT} times the floor's"
-    return [report.Target(claim, f"{ratio:.2f}", ratio <= FLOOR_RATIO_LIMIT)]
-
-
-def _interleave(servers: list[Server], plan: Plan) -> dict[str, list[Round]]:
-    """Take turns, so that a change in the machine's speed falls on every server."""
-    for server in servers:
-        echo.send_count(server, WARM_UP_TASKS)
-    results: dict[str, list[Round]] = {server.name: [] for server in servers}
-    for index in range(plan.rounds):
-        first = index % len(servers)
-        for server in servers[first:] + servers[:first]:
-            result = _measure(server, plan.seconds)
-            results[server.name].append(result)
-            report.progress(
-                f"round {index + 1}/{plan.rounds}: {server.name} {result.cpu_microseconds:.1f} µs"
-            )
-    return results
-
-
-def _measure(server: Server, seconds: int) -> Round:
-    cpu_before = server.cpu_seconds()
-    tally = echo.send_for(server, seconds)
-    cpu_used = server.cpu_seconds() - cpu_before
-    return Round(
-        cpu_microseconds=cpu_used * 1e6 / tally.replies,
-        requests_per_second=tally.replies / tally.seconds,
-        reply_bytes=tally.body_bytes / tally.replies,
-        rss=server.rss(),
-    )
-
-
-def _print_results(results: dict[str, list[Round]], costs: dict[str, float], plan: Plan) -> None:
-    print(
-        f"Echo SendMessage, {len(echo.TEXT)} bytes of text, "
-        f"{echo.CONNECTIONS} connections, every reply checked. "
-        f"Medians of {plan.rounds} interleaved rounds of {plan.seconds} s.\n"
-    )
-    header = ["Server", "CPU µs per request", "Range", "Times the floor"]
-    header += ["Requests a second", "RSS", "Reply bytes"]
+def _print_costs(names: Sequence[str], results: Results, plan: Plan) -> None:
+    print(f"CPU µs per request. Medians of {plan.rounds} interleaved rounds of {plan.seconds} s.\n")
     rows = [
-        [
-            name,
-            f"{costs[name]:.1f}",
-            _cost_range(rounds),
-            f"{costs[name] / costs['floor']:.2f}" if "floor" in costs else "-",
-            f"{median(each.requests_per_second for each in rounds):,.0f}",
-            report.mib(median(each.rss for each in rounds)),
-            f"{median(each.reply_bytes for each in rounds):.0f}",
-        ]
-        for name, rounds in results.items()
+        [_label(key), *(report.figure(row[name].cost) if name in row else "-" for name in names)]
+        for key, row in results.items()
     ]
-    report.print_table(header, rows)
+    report.print_table(["Workload", *names], rows)
 
 
-def _cost_range(rounds: list[Round]) -> str:
-    costs = [each.cpu_microseconds for each in rounds]
-    return f"{min(costs):.1f} to {max(costs):.1f}"
+def _print_memory(row: dict[str, Result]) -> None:
+    idle = ["Idle", *(report.mib(result.idle_rss) for result in row.values())]
+    loaded = ["After the small sends", *(report.mib(result.rss) for result in row.values())]
+    report.print_table(["RSS", *row], [idle, loaded])
+
+
+def _targets(key: str, row: dict[str, Result]) -> list[Target]:
+    if (mote := row.get("mote")) is None:
+        return []
+    limits = SMALL_SEND_LIMITS if key == "send" else OTHER_LIMITS
+    targets = [
+        report.ratio(f"{_label(key)}: mote's CPU over {name}'s", mote.cost / row[name].cost, limit)
+        for name, limit in limits.items()
+        if name in row
+    ]
+    if key == "send" and "rust-sdk" in row:
+        ratio = mote.idle_rss / row["rust-sdk"].idle_rss
+        targets.append(report.ratio("mote's idle RSS over rust-sdk's", ratio, 1))
+    return targets

@@ -3,7 +3,7 @@
 import time
 from dataclasses import dataclass
 
-from . import build, crowd, echo, flood, report, rpc, team, tls
+from . import build, crowd, flood, load, report, rpc, team, tls
 from .report import MIB, Target, at_most, mib
 from .server import Server, running
 
@@ -30,7 +30,7 @@ SHORT = Plan(more_tasks=100_000, clients=48, sends_per_client=2)
 
 def run(plan: Plan) -> list[Target]:
     # One process throughout, so that the flood meets a full store.
-    with running("mote", build.command_for("mote")) as mote:
+    with running("mote", build.mote_command("--echo")) as mote:
         targets = _small_tasks(mote, plan) + _large_requests(mote, plan, mote.ceiling())
     return targets + _crowd_over_tls() + team.run()
 
@@ -38,10 +38,10 @@ def run(plan: Plan) -> list[Target]:
 def _small_tasks(mote: Server, plan: Plan) -> list[Target]:
     idle = _settled_rss(mote)
     report.progress(f"sending {HELD_TASKS:,} tasks, then {plan.more_tasks:,} more")
-    echo.send_count(mote, HELD_TASKS)
+    load.run_count(mote, HELD_TASKS)
     holding = _settled_rss(mote)
     held = rpc.tasks_held(mote.port)
-    echo.send_count(mote, plan.more_tasks)
+    load.run_count(mote, plan.more_tasks)
     after = _settled_rss(mote)
 
     later = f"{plan.more_tasks:,} tasks later"

@@ -18,6 +18,15 @@ def mib(size: float) -> str:
     return f"{size / MIB:.1f} MiB"
 
 
+def figure(number: float) -> str:
+    """Three digits are more than the machine's noise allows."""
+    return f"{number:,.0f}" if number >= 100 else f"{number:#.3g}"
+
+
+def ratio(what: str, measured: float, limit: float) -> Target:
+    return Target(f"{what} is at most {limit:.3g}", f"{measured:.2f}", measured <= limit)
+
+
 def at_most(what: str, size: float, limit: float) -> Target:
     return Target(f"{what} is at most {mib(limit)}", mib(size), size <= limit)
 

@@ -33,8 +33,10 @@ def request(method: str, params: object) -> str:
     return json.dumps(call, separators=(",", ":"))
 
 
-def send_message(text: str, metadata: object = None) -> tuple[str, str]:
-    """A SendMessage body, as the halves before and after its messageId."""
+def send_message(
+    text: str, metadata: object = None, method: str = "SendMessage"
+) -> tuple[str, str]:
+    """A send's body, as the halves before and after its messageId."""
     message: dict[str, object] = {
         "messageId": ID_SLOT,
         "role": "ROLE_USER",
@@ -42,16 +44,17 @@ def send_message(text: str, metadata: object = None) -> tuple[str, str]:
     }
     if metadata is not None:
         message["metadata"] = metadata
-    before, _, after = request("SendMessage", {"message": message}).partition(ID_SLOT)
+    before, _, after = request(method, {"message": message}).partition(ID_SLOT)
     return before, after
 
 
-def post(port: int, *pieces: bytes) -> Reply:
+def post(port: int, *pieces: bytes, path: str = PATH, token: str = "") -> Reply:
     """Post the pieces as one body, on a connection of its own."""
     connection = http.client.HTTPConnection(HOST, port, timeout=SILENCE_LIMIT_SECONDS)
     try:
         length = {"Content-Length": str(sum(map(len, pieces)))}
-        connection.request("POST", PATH, headers=HEADERS | length)
+        login = {"Authorization": f"Bearer {token}"} if token else {}
+        connection.request("POST", path, headers=HEADERS | length | login)
         _upload(connection.sock, pieces)
         response = connection.getresponse()
         retry_after = response.getheader("Retry-After")

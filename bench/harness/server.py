@@ -1,6 +1,5 @@
 """A server under measurement: start it, read its costs from /proc, stop it."""
 
-import os
 import re
 import subprocess
 import tempfile
@@ -44,9 +43,9 @@ class Server:
 
     def cpu_seconds(self) -> float:
         """User and system time so far, over all threads."""
-        # Count fields from the end of the process's name, which may hold spaces.
-        user, system = self._proc("stat").rpartition(")")[2].split()[11:13]
-        return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
+        self.check_running()
+        # What clock_getcpuclockid(3) gives. Unlike /proc's figure, it is exact to the nanosecond.
+        return time.clock_gettime(~self.process.pid << 3 | 2)
 
     def rss(self) -> int:
         return self._status_bytes("VmRSS")

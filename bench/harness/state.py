@@ -5,7 +5,7 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
-from . import BenchError, build, echo, flood, report, rpc
+from . import BenchError, build, flood, load, report, rpc
 from .report import Target, at_most, mib
 from .server import Server, running
 
@@ -46,17 +46,19 @@ def run(plan: Plan) -> list[Target]:
 
 def _small_tasks(mote: Server, plan: Plan) -> None:
     report.progress(f"filling the store with {HELD_TASKS:,} tasks, then measuring")
-    echo.send_count(mote, HELD_TASKS)
+    load.run_count(mote, HELD_TASKS)
     # The lone sends go last, so that no task is still running when mote is stopped.
     before = mote.bytes_written()
-    crowded = echo.send_for(mote, plan.seconds)
+    crowded = load.run_for(mote, plan.seconds)
     between = mote.bytes_written()
     lone_seconds = _send_one_at_a_time(mote, plan.lone_sends)
     loads = [
-        (echo.CONNECTIONS, crowded.replies, crowded.seconds, between - before),
+        (load.SMALL.connections, crowded.replies, crowded.seconds, between - before),
         (1, plan.lone_sends, lone_seconds, mote.bytes_written() - between),
     ]
-    print(f"Echo SendMessage with state_dir, {len(echo.TEXT)} bytes of text; each evicts a task.\n")
+    print(
+        f"Echo SendMessage with state_dir, {load.SMALL_BYTES} bytes of text; each evicts a task.\n"
+    )
     report.print_table(
         ["Sends at once", "Tasks", "Tasks a second", "Bytes written for each"],
         [
@@ -68,7 +70,7 @@ def _small_tasks(mote: Server, plan: Plan) -> None:
 
 def _send_one_at_a_time(mote: Server, count: int) -> float:
     """No commit is shared, which is the worst case for wear. Returns the seconds taken."""
-    payload = flood.Payload("lone", echo.TEXT)
+    payload = flood.Payload("lone", load.text(load.SMALL_BYTES))
     started = time.monotonic()
     for _ in range(count):
         if (outcome := flood.send(mote.port, payload)) != flood.COMPLETED:

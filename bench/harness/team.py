@@ -30,7 +30,9 @@ def run() -> list[Target]:
             for _ in range(REQUESTS):
                 _ask(mote.port)
             peak = mote.peak_rss()
-    print(f"Five chat agents, {REQUESTS} requests that each reach all five: peak RSS {mib(peak)}.\n")
+    print(
+        f"Five chat agents, {REQUESTS} requests that each reach all five: peak RSS {mib(peak)}.\n"
+    )
     return [at_most("peak RSS with five chat agents", peak, RSS_LIMIT)]
 
 

@@ -14,10 +14,10 @@ from .server import HOST, Server, running
 
 OPENSSL_LIMIT_SECONDS = 30
 ENDLESS_PATH = "/agents/endless/a2a"
-CONFIG = """
-[server]
-root = "echo"
-tls = { cert = "cert.pem", key = "key.pem" }
+SERVER_KEY = 'server.tls = { cert = "cert.pem", key = "key.pem" }'
+CONFIG = f"""
+{SERVER_KEY}
+server.root = "echo"
 
 [agents.echo]
 echo = true
@@ -44,12 +44,13 @@ def serving() -> Iterator[SecureServer]:
     with tempfile.TemporaryDirectory(prefix="bench-tls-") as name:
         config = Path(name, "mote.toml")
         config.write_text(CONFIG)
-        context = ssl.create_default_context(cafile=_certificate(config.parent))
+        context = ssl.create_default_context(cafile=certificate(config.parent)[0])
         with running("mote", build.mote_command("--config", str(config))) as server:
             yield SecureServer(server, context)
 
 
-def _certificate(folder: Path) -> Path:
+def certificate(folder: Path) -> tuple[Path, Path]:
+    """Make a certificate and its key."""
     command = [
         *("openssl", "req", "-x509", "-subj", "/CN=bench", "-days", "1", "-out", "cert.pem"),
         *("-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-nodes", "-keyout", "key.pem"),
@@ -61,4 +62,4 @@ def _certificate(folder: Path) -> Path:
         )
     except (OSError, subprocess.SubprocessError) as error:
         raise BenchError(f"cannot make a certificate with openssl: {error}") from error
-    return folder / "cert.pem"
+    return folder / "cert.pem", folder / "key.pem"

@@ -28,6 +28,7 @@ mod server;
 mod signing;
 #[cfg_attr(not(feature = "state"), path = "state/absent.rs")]
 mod state;
+mod usage;
 
 pub use a2a_mote_core::json::{Text, Value};
 pub use a2a_mote_core::model::{

@@ -2,6 +2,8 @@
 
 #[cfg(feature = "acp")]
 mod acp;
+#[cfg(feature = "bench")]
+mod bench;
 mod card;
 #[cfg(feature = "setup")]
 mod check;
@@ -75,6 +77,9 @@ enum Command {
     /// List the configured and discovered agents, or add a peer
     #[cfg(feature = "discovery")]
     Peers(peers::Args),
+    /// Load an agent and time its replies; with no agent, measure this machine
+    #[cfg(feature = "bench")]
+    Bench(bench::Args),
     /// Write a first mote.toml, and a token
     #[cfg(feature = "setup")]
     Init(init::Args),
@@ -130,6 +135,8 @@ impl Command {
             Self::Card(args) => Some(&args.target),
             Self::Status(args) => Some(&args.target),
             Self::Task(args) => Some(&args.target),
+            #[cfg(feature = "bench")]
+            Self::Bench(args) => Some(&args.target),
             _ => None,
         }
     }
@@ -161,6 +168,8 @@ async fn run(cli: Cli, matches: &ArgMatches) -> Result<(), CallError> {
                 peers::run(args, cli.config.as_deref().unwrap_or(DEFAULT_CONFIG.as_ref()), &peers)
                     .await
             }
+            #[cfg(feature = "bench")]
+            Command::Bench(args) => bench::run(args, &peers()?).await,
             #[cfg(feature = "setup")]
             Command::Init(args) => {
                 init::run(args, cli.config.as_deref().unwrap_or(DEFAULT_CONFIG.as_ref()))

@@ -48,7 +48,7 @@ impl<'a> Progress<'a> {
     }
 }
 
-fn draw(line: &str) {
+pub(super) fn draw(line: &str) {
     if io::stderr().is_terminal() {
         let _ = write!(io::stderr(), "\r\x1b[K{line}");
     }

@@ -108,6 +108,11 @@ impl Target {
         self.output == Format::Json
     }
 
+    #[cfg(feature = "bench")]
+    pub(super) fn is_named(&self) -> bool {
+        self.agent_card.is_some() || self.endpoint.is_some()
+    }
+
     pub(super) fn output(&self) -> Output {
         Output::new(self.is_json(), self.verbose, self.agent_card.clone())
     }

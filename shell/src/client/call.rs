@@ -13,10 +13,10 @@ use hyper::header::{ACCEPT, CONTENT_TYPE, HeaderValue};
 use super::events::Events;
 use super::{Answer, CallError, Cause, Client};
 use crate::hub::{Allowance, Buffer};
-use crate::net::{Response, Trust, Url};
+use crate::net::{Outgoing, Response, Trust, Url};
 
 /// How long a reply may take to start. A send may run the agent's whole turn first.
-const PATIENCE: Duration = Duration::from_secs(60);
+pub(super) const PATIENCE: Duration = Duration::from_secs(60);
 const SEND_PATIENCE: Duration = Duration::from_mins(15);
 /// How long a reply may take from its first byte to its last.
 const BODY_LIMIT: Duration = Duration::from_mins(5);
@@ -137,7 +137,17 @@ impl Client {
     ) -> Result<(Answer, Option<Events>), CallError> {
         let patience =
             if matches!(ask, Ask::Send(..) | Ask::Stream(..)) { SEND_PATIENCE } else { PATIENCE };
-        let response = self.request(ask, protocol, patience).await?;
+        let (url, outgoing) = self.prepare(ask, protocol).await?;
+        let response = self.link.caller.request(&url, self.link.trust, outgoing, patience).await?;
+        self.receive(response, protocol, patience).await
+    }
+
+    pub(super) async fn receive(
+        &self,
+        response: Response,
+        protocol: Protocol,
+        patience: Duration,
+    ) -> Result<(Answer, Option<Events>), CallError> {
         let (status, retry_after) = (response.status(), response.retry_after());
         // A stream may be answered with plain JSON, and with an error under status 200.
         let (body, rest) = if status == 200 && response.is_event_stream() {
@@ -155,12 +165,11 @@ impl Client {
         Ok((Answer { body, protocol }, rest))
     }
 
-    async fn request(
+    pub(super) async fn prepare(
         &self,
         ask: &Ask<'_>,
         protocol: Protocol,
-        patience: Duration,
-    ) -> Result<Response, CallError> {
+    ) -> Result<(Url, Outgoing<'static>), CallError> {
         let (link, tenant) = (&*self.link, self.link.tenant.as_deref());
         let mut path = Vec::new();
         protocol.write_path(ask, tenant, &mut |bytes| path.extend_from_slice(bytes));
@@ -177,14 +186,7 @@ impl Client {
             headers.insert(protocol.extensions_header(), value);
         }
         let url = link.url.extended(&String::from_utf8_lossy(&path));
-        link.caller
-            .request(
-                &url,
-                link.trust,
-                (protocol.verb(ask), headers, Bytes::from_owner(body)),
-                patience,
-            )
-            .await
+        Ok((url, (protocol.verb(ask), headers, Bytes::from_owner(body))))
     }
 
     /// Says what to do about a refusal of credentials or of an address.

@@ -10,7 +10,6 @@ use a2a_mote_core::json::Value;
 use a2a_mote_core::wire::Version;
 use a2a_mote_core::wire::client::{Binding, Protocol, RemoteCard};
 use bytes::Bytes;
-use hyper::HeaderMap;
 use hyper::header::{AUTHORIZATION, COOKIE, HeaderName, HeaderValue, LOCATION};
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 
@@ -21,7 +20,7 @@ use super::{CallError, Cause, Client, Link, POLL_INTERVAL, Reference};
 use crate::config::{Peer, read_text};
 use crate::hub::{Allowance, Buffer};
 use crate::net::{
-    Connector, Credentials, Destination, Origin, Response, Trust, Url, is_loopback_host,
+    Connector, Credentials, Destination, Origin, Outgoing, Response, Trust, Url, is_loopback_host,
 };
 
 pub(super) const WELL_KNOWN: [&str; 2] =
@@ -81,7 +80,7 @@ impl Card {
 /// A peer, with the means to reach it.
 pub(crate) struct Caller {
     pub(super) peer: Peer,
-    connector: Arc<Connector>,
+    pub(super) connector: Arc<Connector>,
     /// Who chose the peer's own addresses.
     trust: Trust,
     pub(super) credentials: Option<Credentials>,
@@ -105,19 +104,19 @@ impl Caller {
         if own.any(|origin| *origin == url.origin) { self.trust } else { otherwise }
     }
 
+    pub(super) fn destination<'a>(&'a self, url: &'a Url, trust: Trust) -> Destination<'a> {
+        let (credentials, roots) = (self.credentials.as_ref(), self.peer.roots.as_ref());
+        Destination { url, trust, credentials, roots }
+    }
+
     pub(super) async fn request(
         &self,
         url: &Url,
         trust: Trust,
-        request: (&str, HeaderMap, Bytes),
+        outgoing: Outgoing<'_>,
         patience: Duration,
     ) -> Result<Response, CallError> {
-        Ok(self.connector.request(self.destination(url, trust), request, patience).await?)
-    }
-
-    fn destination<'a>(&'a self, url: &'a Url, trust: Trust) -> Destination<'a> {
-        let (credentials, roots) = (self.credentials.as_ref(), self.peer.roots.as_ref());
-        Destination { url, trust, credentials, roots }
+        Ok(self.connector.request(self.destination(url, trust), outgoing, patience).await?)
     }
 
     /// Ties the peer's secrets to the origin that the operator gave with them, whatever a card says.

@@ -7,6 +7,8 @@ mod discover;
 mod error;
 mod events;
 mod follow;
+#[cfg(feature = "bench")]
+mod line;
 #[cfg(feature = "oasf")]
 mod record;
 mod reference;
@@ -25,8 +27,10 @@ pub(crate) use catch_up::Told;
 pub(crate) use discover::{Caller, Card};
 pub use error::CallError;
 pub(crate) use error::Cause;
-#[cfg(any(feature = "acp", feature = "chat"))]
+#[cfg(any(feature = "acp", feature = "bench", feature = "chat"))]
 pub(crate) use follow::new_id;
+#[cfg(feature = "bench")]
+pub(crate) use line::Line;
 pub(crate) use reference::Reference;
 #[cfg(feature = "chat")]
 pub(crate) use {call::read_body, events::Events};

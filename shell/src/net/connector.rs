@@ -5,7 +5,6 @@ use std::sync::Arc;
 use std::time::Duration;
 use std::{fmt, io};
 
-use bytes::Bytes;
 use hyper::HeaderMap;
 use rustls::pki_types::ServerName;
 use tokio::net::TcpStream;
@@ -13,7 +12,7 @@ use tokio::time::timeout;
 use tokio_rustls::TlsConnector;
 
 use super::policy::Policy;
-use super::{Origin, Response, Roots, Trust, Url, exchange};
+use super::{Connection, Origin, Outgoing, Response, Roots, Trust, Url, exchange};
 
 const DNS_LIMIT: Duration = Duration::from_secs(10);
 /// For each address.
@@ -48,6 +47,12 @@ pub(crate) struct Destination<'a> {
     pub(crate) roots: Option<&'a Roots>,
 }
 
+impl<'a> Destination<'a> {
+    pub(super) fn credentials_for(&self, origin: &Origin) -> Option<&'a Credentials> {
+        self.credentials.filter(|credentials| credentials.origin == *origin)
+    }
+}
+
 #[derive(Debug)]
 pub(crate) enum NetError {
     /// By our own rules.
@@ -70,39 +75,28 @@ impl Connector {
     pub(crate) async fn request(
         &self,
         to: Destination<'_>,
-        (method, mut headers, body): (&str, HeaderMap, Bytes),
+        outgoing: Outgoing<'_>,
         patience: Duration,
     ) -> Result<Response, NetError> {
+        let mut connection = self.open(to).await?;
+        Ok(connection.send(to, outgoing, patience).await?.holding(connection))
+    }
+
+    pub(crate) async fn open(&self, to: Destination<'_>) -> Result<Connection, NetError> {
         let origin = &to.url.origin;
         let socket = self.connect(origin, to.trust, system_dns).await?;
-        let mut url = to.url.clone();
-        let credentials = to.credentials.filter(|credentials| credentials.origin == *origin);
-        if let Some(credentials) = credentials {
-            let private = origin.tls
-                || socket.peer_addr().is_ok_and(|peer| peer.ip().to_canonical().is_loopback());
-            if !private
-                && !credentials.allow_http
-                && (!credentials.headers.is_empty() || credentials.query.is_some())
-            {
-                return Err(NetError::Refused(format!(
-                    "refused to send credentials to {origin} over plain HTTP; use HTTPS, or set allow_http = true on the peer, or pass --allow-http"
-                )));
-            }
-            headers.extend(credentials.headers.clone());
-            url =
-                credentials.query.iter().fold(url, |url, query| url.extended(&format!("?{query}")));
-        }
-        let request = exchange::request(method, &url, headers, body)?;
         if !origin.tls {
-            return exchange::send(socket, origin, request, patience).await;
+            let local = socket.peer_addr().is_ok_and(|peer| peer.ip().to_canonical().is_loopback());
+            return Connection::new(socket, origin, local).await;
         }
+        let credentials = to.credentials_for(origin);
         let roots = to.roots.unwrap_or(&self.roots).over(&self.roots, credentials.is_some());
         let secured =
             limited(HANDSHAKE_LIMIT, handshake(&roots, origin, socket)).await.map_err(|error| {
                 let advice = "for a private CA set `ca` or pass --ca; for plain HTTP write http://";
                 NetError::Unreachable(format!("TLS with {origin} failed: {error}; {advice}"))
             })?;
-        exchange::send(secured, origin, request, patience).await
+        Connection::new(secured, origin, true).await
     }
 
     async fn connect<F: Future<Output = io::Result<Vec<IpAddr>>>>(

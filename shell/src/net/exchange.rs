@@ -1,4 +1,4 @@
-//! One HTTP request and its response, on an open connection.
+//! HTTP requests and their responses, on an open connection.
 
 use std::error::Error;
 use std::time::Duration;
@@ -14,45 +14,94 @@ use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::task::AbortHandle;
 use tokio::time::timeout;
 
-use super::{NetError, Origin, Url};
+use super::{Destination, NetError, Origin};
 
 /// The cap on hyper's buffers and on rustls's.
 pub(super) const BUFFER: usize = 16 * 1024;
 
-pub(super) fn request(
-    method: &str,
-    url: &Url,
-    headers: HeaderMap,
-    body: Bytes,
-) -> Result<Request<Full<Bytes>>, NetError> {
-    let builder = Request::builder().method(method).uri(url.target()).header(HOST, &url.authority);
-    let request = builder
-        .header(USER_AGENT, concat!("mote/", env!("CARGO_PKG_VERSION")))
-        .body(Full::new(body));
-    let mut request = request.map_err(|error| {
-        NetError::Refused(format!("cannot make a request to {}: {error}", url.origin))
-    })?;
-    request.headers_mut().extend(headers);
-    Ok(request)
+/// A method, its headers and its body.
+pub(crate) type Outgoing<'a> = (&'a str, HeaderMap, Bytes);
+
+/// Closes on drop.
+pub(crate) struct Connection {
+    origin: Origin,
+    /// Whether nobody on a network can read it.
+    private: bool,
+    sender: http1::SendRequest<Full<Bytes>>,
+    task: AbortHandle,
 }
 
-pub(super) async fn send(
-    stream: impl AsyncRead + AsyncWrite + Unpin + Send + 'static,
-    origin: &Origin,
-    request: Request<Full<Bytes>>,
-    patience: Duration,
-) -> Result<Response, NetError> {
-    log::debug!("{} {origin}", request.method());
-    let handshake =
-        http1::Builder::new().max_buf_size(BUFFER).handshake(TokioIo::new(stream)).await;
-    let (mut sender, connection) = handshake.map_err(|error| broken(origin, &error))?;
-    let connection = Connection(tokio::spawn(connection).abort_handle());
-    let response = timeout(patience, sender.send_request(request))
-        .await
-        .map_err(|_| silent(origin, patience))?;
-    let response = response.map_err(|error| broken(origin, &error))?;
-    log::debug!("{origin} answered {}", response.status());
-    Ok(Response { origin: origin.clone(), response, _connection: connection })
+impl Connection {
+    pub(super) async fn new(
+        stream: impl AsyncRead + AsyncWrite + Unpin + Send + 'static,
+        origin: &Origin,
+        private: bool,
+    ) -> Result<Self, NetError> {
+        let handshake =
+            http1::Builder::new().max_buf_size(BUFFER).handshake(TokioIo::new(stream)).await;
+        let (sender, connection) = handshake.map_err(|error| broken(origin, &error))?;
+        let task = tokio::spawn(connection).abort_handle();
+        Ok(Self { origin: origin.clone(), private, sender, task })
+    }
+
+    /// Whether it can take a request, once the last response has been read.
+    #[cfg(feature = "bench")]
+    pub(crate) async fn is_open(&mut self, patience: Duration) -> bool {
+        matches!(timeout(patience, self.sender.ready()).await, Ok(Ok(())))
+    }
+
+    /// Waits up to `patience` for the response's head.
+    pub(crate) async fn send(
+        &mut self,
+        to: Destination<'_>,
+        outgoing: Outgoing<'_>,
+        patience: Duration,
+    ) -> Result<Response, NetError> {
+        let (request, origin) = (self.request(to, outgoing)?, &self.origin);
+        log::debug!("{} {origin}", request.method());
+        let response = timeout(patience, self.sender.send_request(request))
+            .await
+            .map_err(|_| silent(origin, patience))?;
+        let response = response.map_err(|error| broken(origin, &error))?;
+        log::debug!("{origin} answered {}", response.status());
+        Ok(Response { origin: origin.clone(), response, _connection: None })
+    }
+
+    fn request(
+        &self,
+        to: Destination<'_>,
+        (method, mut headers, body): Outgoing<'_>,
+    ) -> Result<Request<Full<Bytes>>, NetError> {
+        let (origin, mut url) = (&self.origin, to.url.clone());
+        if let Some(credentials) = to.credentials_for(origin) {
+            let has_secrets = !credentials.headers.is_empty() || credentials.query.is_some();
+            if has_secrets && !self.private && !credentials.allow_http {
+                return Err(NetError::Refused(format!(
+                    "refused to send credentials to {origin} over plain HTTP; use HTTPS, or set allow_http = true on the peer, or pass --allow-http"
+                )));
+            }
+            headers.extend(credentials.headers.clone());
+            url =
+                credentials.query.iter().fold(url, |url, query| url.extended(&format!("?{query}")));
+        }
+        let mut request = Request::builder()
+            .method(method)
+            .uri(url.target())
+            .header(HOST, &url.authority)
+            .header(USER_AGENT, concat!("mote/", env!("CARGO_PKG_VERSION")))
+            .body(Full::new(body))
+            .map_err(|error| {
+                NetError::Refused(format!("cannot make a request to {origin}: {error}"))
+            })?;
+        request.headers_mut().extend(headers);
+        Ok(request)
+    }
+}
+
+impl Drop for Connection {
+    fn drop(&mut self) {
+        self.task.abort();
+    }
 }
 
 fn broken(origin: &Origin, error: &hyper::Error) -> NetError {
@@ -66,22 +115,18 @@ fn silent(origin: &Origin, patience: Duration) -> NetError {
     NetError::Broken(format!("{origin} sent nothing for {} s", patience.as_secs()))
 }
 
-/// Closes on drop.
-struct Connection(AbortHandle);
-
-impl Drop for Connection {
-    fn drop(&mut self) {
-        self.0.abort();
-    }
-}
-
 pub(crate) struct Response {
     origin: Origin,
     response: hyper::Response<Incoming>,
-    _connection: Connection,
+    _connection: Option<Connection>,
 }
 
 impl Response {
+    /// Keeps `connection` open for as long as the response lasts.
+    pub(super) fn holding(self, connection: Connection) -> Self {
+        Self { _connection: Some(connection), ..self }
+    }
+
     pub(crate) fn status(&self) -> u16 {
         self.response.status().as_u16()
     }

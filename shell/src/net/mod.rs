@@ -9,7 +9,7 @@ mod url;
 
 pub(crate) use address::{is_loopback_host, is_public};
 pub(crate) use connector::{Connector, Credentials, Destination, NetError};
-pub(crate) use exchange::Response;
+pub(crate) use exchange::{Connection, Outgoing, Response};
 pub(crate) use policy::{Allowed, Trust};
 pub(crate) use tls::Roots;
 pub(crate) use url::{Origin, Url};

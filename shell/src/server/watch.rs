@@ -13,6 +13,7 @@ use super::Shared;
 use super::directory::Visitor;
 use super::response::{Body, Response, refuse};
 use crate::hub::{ENDINGS, Locked, Noted};
+use crate::usage;
 
 /// The most running tasks, and the most recent ones, on the status page.
 const MAX_SHOWN: usize = 20;
@@ -79,14 +80,6 @@ pub(super) fn page(
     Some(response)
 }
 
-/// Only Linux tells.
-fn resident_bytes() -> Option<usize> {
-    let status = std::fs::read_to_string("/proc/self/status").ok()?;
-    let kibibytes: usize =
-        status.split_once("VmRSS:")?.1.split_whitespace().next()?.parse().ok()?;
-    Some(kibibytes * 1024)
-}
-
 // Names need no escaping here or in JSON: the config allows only letters, digits, `-` and `_`.
 fn metrics(shared: &Shared, health: Health) -> String {
     let gauges = [
@@ -94,7 +87,7 @@ fn metrics(shared: &Shared, health: Health) -> String {
         ("store_bytes", "How much of the store they take", Some(health.bytes)),
         ("turns", "Turns in progress", Some(health.turns as usize)),
         ("disk_failing", "1 while tasks cannot be saved", Some(health.disk_failing.into())),
-        ("resident_bytes", "Memory in use", resident_bytes()),
+        ("resident_bytes", "Memory in use", usage::resident()),
         ("ceiling_bytes", "The memory ceiling", Some(shared.ceiling)),
     ];
     // Writing to a string cannot fail.
@@ -157,7 +150,7 @@ fn status(shared: &Shared, site: &Visitor<'_>, asker: CallerId, health: Health) 
         .collect();
     let (agents, refusals, ceiling) = (agents.join(","), refusals.join(","), shared.ceiling);
     let (resident, Health { tasks, bytes, disk_failing, .. }) =
-        (resident_bytes().map_or("null".to_owned(), |bytes| bytes.to_string()), health);
+        (usage::resident().map_or("null".to_owned(), |bytes| bytes.to_string()), health);
     format!(
         r#"{{"agents":[{agents}],"running":[{running}],"recent":[{recent}],"refusals":{{{refusals}}},"tasks":{tasks},"storeBytes":{bytes},"residentBytes":{resident},"ceilingBytes":{ceiling},"diskFailing":{disk_failing}}}"#
     )

@@ -1,5 +1,7 @@
 //! The client commands and `remote` agents, against mote itself and against scripted servers.
 
+#[cfg(feature = "bench")]
+mod bench;
 mod cards;
 mod download;
 mod negotiation;

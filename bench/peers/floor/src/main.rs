@@ -12,13 +12,14 @@ use hyper::{Request, Response};
 use hyper_util::rt::TokioIo;
 use tokio::net::TcpListener;
 
-/// mote's answer to the harness's echo request, with fixed ids. It passes the harness's check of
-/// each reply, so the load generator works as hard for the floor as for the others.
-const REPLY: &[u8] = include_bytes!("reply.json").trim_ascii_end();
-
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> Result<(), Box<dyn Error>> {
-    let listen = std::env::args().nth(1).ok_or("usage: floor HOST:PORT")?;
+    let arguments: Vec<_> = std::env::args().collect();
+    let [_, listen, reply] = &arguments[..] else {
+        return Err("usage: floor HOST:PORT REPLY-FILE".into());
+    };
+    // The harness passes mote's own reply, so the load's check of it is as much work as for mote.
+    let reply: &[u8] = std::fs::read(reply)?.leak();
     let listener = TcpListener::bind(listen).await?;
     let address = listener.local_addr()?;
     // There is no card, but this line is how every server tells the harness its address.
@@ -27,14 +28,18 @@ async fn main() -> Result<(), Box<dyn Error>> {
         let (stream, _) = listener.accept().await?;
         stream.set_nodelay(true)?;
         let io = TokioIo::new(stream);
-        tokio::spawn(http1::Builder::new().serve_connection(io, service_fn(answer)));
+        let service = service_fn(move |request| answer(request, reply));
+        tokio::spawn(http1::Builder::new().serve_connection(io, service));
     }
 }
 
-async fn answer(request: Request<Incoming>) -> hyper::Result<Response<Full<Bytes>>> {
+async fn answer(
+    request: Request<Incoming>,
+    reply: &'static [u8],
+) -> hyper::Result<Response<Full<Bytes>>> {
     let mut body = request.into_body();
     while body.frame().await.transpose()?.is_some() {}
-    let mut response = Response::new(Full::new(Bytes::from_static(REPLY)));
+    let mut response = Response::new(Full::new(Bytes::from_static(reply)));
     let json = HeaderValue::from_static("application/json");
     response.headers_mut().insert(CONTENT_TYPE, json);
     Ok(response)

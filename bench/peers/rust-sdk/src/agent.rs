@@ -10,6 +10,8 @@ use a2a::{
 use a2a_server::{AgentExecutor, ExecutorContext};
 use futures::stream::{self, BoxStream, StreamExt};
 
+use crate::chunks::Script;
+
 type Events = BoxStream<'static, Result<StreamResponse, A2AError>>;
 
 pub struct Echo;
@@ -21,6 +23,20 @@ impl AgentExecutor for Echo {
         };
         let is_first_turn = message.task_id.is_none();
         let mut task = task_with(&message, context);
+        if let Some(script) = message.text().and_then(Script::read) {
+            task.status = status(TaskState::Working);
+            let last = StreamResponse::StatusUpdate(TaskStatusUpdateEvent {
+                task_id: task.id.clone(),
+                context_id: task.context_id.clone(),
+                status: status(TaskState::Completed),
+                metadata: None,
+            });
+            let chunks = script.play(task.id.clone(), task.context_id.clone());
+            return only(StreamResponse::Task(task))
+                .chain(chunks.map(Ok))
+                .chain(only(last))
+                .boxed();
+        }
         match message.text() {
             Some("ask") if is_first_turn => {
                 task.status = question(&task);
@@ -87,7 +103,7 @@ fn question(task: &Task) -> TaskStatus {
     TaskStatus { message: Some(message), ..status(TaskState::InputRequired) }
 }
 
-fn output(parts: Vec<Part>) -> Artifact {
+pub fn output(parts: Vec<Part>) -> Artifact {
     Artifact {
         artifact_id: "output".into(),
         name: None,

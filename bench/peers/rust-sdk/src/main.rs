@@ -3,6 +3,7 @@
 //! which add `--push`.
 
 mod agent;
+mod chunks;
 
 use std::error::Error;
 use std::net::SocketAddr;
@@ -28,12 +29,20 @@ const REST_PATH: &str = "/rest";
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> Result<(), Box<dyn Error>> {
-    let listen = std::env::args().nth(1).ok_or("usage: rust-sdk HOST:PORT [--push]")?;
+    let listen = std::env::args().nth(1).ok_or("usage: rust-sdk HOST:PORT [--push | CERT KEY]")?;
     let push = std::env::args().nth(2).is_some_and(|flag| flag == "--push");
     let listener = TcpListener::bind(listen).await?;
     let address = listener.local_addr()?;
     let routes = routes(card(address, push)?, push);
     println!("card: http://{address}{WELL_KNOWN_AGENT_CARD_PATH}");
+    #[cfg(feature = "tls")]
+    if let [_, _, cert, key] = &std::env::args().collect::<Vec<_>>()[..] {
+        use a2a_server::tls::axum_server::{self, accept::NoDelayAcceptor, tls_rustls};
+        let config = tls_rustls::RustlsConfig::from_pem_file(cert, key).await?;
+        let acceptor = tls_rustls::RustlsAcceptor::new(config).acceptor(NoDelayAcceptor);
+        let server = axum_server::from_tcp(listener.into_std()?)?.acceptor(acceptor);
+        return Ok(server.serve(routes.into_make_service()).await?);
+    }
     let listener = listener.tap_io(|stream| {
         if let Err(error) = stream.set_nodelay(true) {
             eprintln!("cannot set TCP_NODELAY: {error}");

@@ -1,0 +1,190 @@
+"""The clients of the stress mix. Each makes one attempt, and says what came of it."""
+
+import json
+import select
+import socket
+import threading
+import uuid
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from http import HTTPStatus
+from typing import Any
+
+from .. import flood, load, rpc
+from ..server import HOST
+
+POLITE, GREEDY = "polite-token", "greedy-token"
+COMPLETED = "completed"
+PAUSE_SECONDS = 0.05
+TRICKLE_SECONDS = 0.5
+# Longer than mote waits for a client that reads nothing.
+STALL_SECONDS = 35
+# More than the default `limits.connections`.
+CROWD = 200
+CROWD_SECONDS = 2
+SMALL = flood.Payload("small", load.text(load.SMALL_BYTES))
+LARGE = flood.Payload("large", load.text(1_000_000))
+
+
+@dataclass(frozen=True)
+class Scene:
+    port: int
+    # As host:port.
+    webhooks: list[str]
+    over: threading.Event
+
+    def connect(self) -> socket.socket:
+        return socket.create_connection((HOST, self.port), rpc.SILENCE_LIMIT_SECONDS)
+
+    def call(self, agent: str, method: str, params: object) -> Any:
+        """The greedy caller's call. Returns its result, or raises Refused."""
+        body = rpc.request(method, params).encode()
+        reply = rpc.post(self.port, body, path=_path(agent), token=GREEDY)
+        if reply.status != HTTPStatus.OK:
+            raise Refused(reply.status)
+        if "error" in (answer := json.loads(reply.body)):
+            raise Refused(answer["error"]["code"])
+        return answer["result"]
+
+    def send(self, agent: str, text: str = "go", **configuration: object) -> str:
+        result = self.call(agent, "SendMessage", _params(text, configuration))
+        return str(result["task"]["status"]["state"]).removeprefix("TASK_STATE_").lower()
+
+
+class Refused(Exception):
+    """Holds the HTTP status or the JSON-RPC code."""
+
+
+Nuisance = Callable[[Scene, int], str]
+
+
+def attempt(nuisance: Nuisance, scene: Scene, turn: int) -> str:
+    try:
+        return nuisance(scene, turn)
+    except Refused as refusal:
+        outcome = str(refusal)
+    except rpc.FAILURES as error:
+        outcome = type(error).__name__
+    scene.over.wait(PAUSE_SECONDS)
+    return outcome
+
+
+def _path(agent: str) -> str:
+    return f"/agents/{agent}/a2a"
+
+
+def _params(text: str, configuration: object) -> object:
+    message = {"messageId": str(uuid.uuid4()), "role": "ROLE_USER", "parts": [{"text": text}]}
+    return {"message": message, "configuration": configuration}
+
+
+def _head(agent: str, length: int) -> bytes:
+    more = {"Host": HOST, "Authorization": f"Bearer {GREEDY}", "Content-Length": length}
+    headers = "".join(f"{name}: {value}\r\n" for name, value in (rpc.HEADERS | more).items())
+    return f"POST {_path(agent)} HTTP/1.1\r\n{headers}\r\n".encode()
+
+
+def _status(peer: socket.socket) -> str:
+    return peer.recv(len("HTTP/1.1 200"))[-3:].decode() or "closed"
+
+
+def _echo(scene: Scene, payload: flood.Payload, token: str) -> str:
+    before, after = payload.halves
+    pieces = (before, str(uuid.uuid4()).encode(), after)
+    outcome = flood.judge(rpc.post(scene.port, *pieces, path=_path("echo"), token=token), payload)
+    scene.over.wait(PAUSE_SECONDS)
+    return outcome
+
+
+def polite(scene: Scene, _turn: int) -> str:
+    return _echo(scene, SMALL, POLITE)
+
+
+def large_sends(scene: Scene, _turn: int) -> str:
+    return _echo(scene, LARGE, GREEDY)
+
+
+def trickled_upload(scene: Scene, _turn: int) -> str:
+    with scene.connect() as peer:
+        peer.sendall(_head("echo", len(LARGE.text)))
+        while not select.select([peer], [], [], TRICKLE_SECONDS)[0]:
+            if scene.over.is_set():
+                return "abandoned"
+            peer.sendall(b" ")
+        return _status(peer)
+
+
+def stalled_reader(scene: Scene, turn: int) -> str:
+    """It asks for megabytes, as a stream or as one reply, and reads only the status."""
+    streams = turn % 2 == 1
+    method = "SendStreamingMessage" if streams else "SendMessage"
+    body = rpc.request(method, _params("go" if streams else LARGE.text * 3, {})).encode()
+    with scene.connect() as peer:
+        peer.sendall(_head("endless" if streams else "echo", len(body)) + body)
+        status = _status(peer)
+        scene.over.wait(STALL_SECONDS if status == "200" else PAUSE_SECONDS)
+        return status
+
+
+def too_many_connections(scene: Scene, turn: int) -> str:
+    """They are silent, or else each begins a request and stops."""
+    with ExitStack() as held:
+        for _ in range(CROWD):
+            peer = held.enter_context(scene.connect())
+            peer.sendall(_head("echo", 100) if turn % 2 else b"")
+        scene.over.wait(CROWD_SECONDS)
+    scene.over.wait(CROWD_SECONDS)
+    return "held"
+
+
+def parked_tasks(scene: Scene, _turn: int) -> str:
+    return scene.send("asks")
+
+
+def dead_webhook(scene: Scene, turn: int) -> str:
+    url = f"http://{scene.webhooks[turn % len(scene.webhooks)]}/"
+    scene.over.wait(PAUSE_SECONDS)
+    return scene.send("echo", taskPushNotificationConfig={"url": url})
+
+
+def endless_child(scene: Scene, _turn: int) -> str:
+    scene.over.wait(1)
+    return scene.send("endless")
+
+
+def stubborn_child(scene: Scene, _turn: int) -> str:
+    return scene.send("stubborn")
+
+
+# How many of each run at once.
+CAST: dict[Nuisance, int] = {
+    polite: 1,
+    large_sends: 4,
+    trickled_upload: 4,
+    stalled_reader: 3,
+    too_many_connections: 1,
+    parked_tasks: 2,
+    dead_webhook: 1,
+    endless_child: 1,
+    stubborn_child: 2,
+}
+
+# A client that was only ever refused at the door would prove nothing.
+MUST_MEET = {
+    "trickled_upload": "408",
+    "stalled_reader": "200",
+    "too_many_connections": "held",
+    "parked_tasks": "input_required",
+    "dead_webhook": COMPLETED,
+    "endless_child": "failed",
+    "stubborn_child": "failed",
+}
+
+
+@contextmanager
+def dead_webhooks() -> Iterator[list[str]]:
+    """One port that refuses connections, and one that takes them and never answers."""
+    with socket.socket() as refusing, socket.create_server((HOST, 0)) as silent:
+        refusing.bind((HOST, 0))
+        yield [f"{HOST}:{each.getsockname()[1]}" for each in (refusing, silent)]
