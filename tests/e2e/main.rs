@@ -19,6 +19,8 @@ mod harness;
 mod limits;
 #[cfg(feature = "mcp")]
 mod mcp;
+#[cfg(feature = "nostr")]
+mod nostr;
 #[cfg(feature = "discovery")]
 mod peers;
 mod protocol;

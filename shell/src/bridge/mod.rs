@@ -4,5 +4,7 @@
 pub(crate) mod acp;
 #[cfg(feature = "mcp")]
 pub(crate) mod mcp;
+#[cfg(feature = "nostr")]
+pub(crate) mod nostr;
 #[cfg(feature = "oasf")]
 pub(crate) mod oasf;

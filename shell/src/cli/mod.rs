@@ -11,6 +11,10 @@ mod download;
 mod failure;
 #[cfg(feature = "setup")]
 mod init;
+#[cfg(any(feature = "nostr", feature = "setup"))]
+mod new_file;
+#[cfg(feature = "nostr")]
+mod nostr_key;
 mod output;
 mod parts;
 #[cfg(feature = "discovery")]
@@ -92,6 +96,9 @@ enum Command {
     /// Be an Agent Client Protocol agent on stdio, for a remote agent
     #[cfg(feature = "acp")]
     Acp(acp::Args),
+    /// Print the public key of a Nostr key file, which is made if it is absent
+    #[cfg(feature = "nostr")]
+    NostrKey { file: PathBuf },
     /// Print a completion script for a shell
     #[cfg(feature = "completion")]
     Completion { shell: clap_complete::Shell },
@@ -185,6 +192,8 @@ async fn run(cli: Cli, matches: &ArgMatches) -> Result<(), CallError> {
                     || Config::load_with(cli.config.as_deref(), cli.allow.clone(), Needs::Peers);
                 acp::run(args, &Config::delegated().unwrap_or_else(named)?).await
             }
+            #[cfg(feature = "nostr")]
+            Command::NostrKey { file } => nostr_key::run(&file),
             #[cfg(feature = "completion")]
             Command::Completion { shell } => {
                 let mut script = Vec::new();

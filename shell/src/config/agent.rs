@@ -103,6 +103,10 @@ pub(super) struct Table {
     remote: Option<String>,
     chat: Option<chat::Table>,
     delegates: Vec<String>,
+    #[cfg(feature = "nostr")]
+    nostr: Option<super::nostr::Table>,
+    #[cfg(not(feature = "nostr"))]
+    nostr: Option<serde::de::IgnoredAny>,
 
     io: Option<Io>,
     output: Option<String>,
@@ -137,8 +141,11 @@ impl Table {
         Self { echo: command.is_none(), exec: command, ..Self::default() }
     }
 
-    pub(super) fn secret_env(&self) -> Option<String> {
-        self.chat.as_ref()?.key_env.clone()
+    pub(super) fn secret_env(&self) -> impl Iterator<Item = String> {
+        let variables = self.chat.iter().map(|chat| &chat.key_env);
+        #[cfg(feature = "nostr")]
+        let variables = variables.chain(self.nostr.iter().map(|nostr| &nostr.key_env));
+        variables.flatten().cloned()
     }
 
     pub(super) fn check(
@@ -155,8 +162,22 @@ impl Table {
             .transpose();
         let checked = self.kind(name, folder, config).and_then(|kind| {
             let limits = self.limits(&kind)?;
+            #[cfg(not(feature = "nostr"))]
+            if self.nostr.is_some() {
+                return Err("this build of mote lacks the `nostr` feature".into());
+            }
             Ok(AgentConfig {
-                profile: Profile { on_finish: on_finish?, ..self.profile(name, &kind)? },
+                profile: Profile {
+                    on_finish: on_finish?,
+                    #[cfg(feature = "nostr")]
+                    nostr: self
+                        .nostr
+                        .take()
+                        .map(|nostr| nostr.check(folder, config))
+                        .transpose()?
+                        .map(Into::into),
+                    ..self.profile(name, &kind)?
+                },
                 limits,
                 kind,
             })
@@ -312,6 +333,8 @@ impl Table {
             tenant: self.tenant,
             passes,
             on_finish: None,
+            #[cfg(feature = "nostr")]
+            nostr: None,
             skills: self.skills,
             extensions: self.extensions,
             extended: self.extended,

@@ -11,6 +11,8 @@ mod discovery;
 #[cfg(feature = "discovery")]
 mod edit;
 mod limits;
+#[cfg(feature = "nostr")]
+mod nostr;
 mod outbound;
 mod peer;
 mod profile;
@@ -33,6 +35,8 @@ pub(crate) use caller::Caller;
 #[cfg(feature = "chat")]
 pub(crate) use chat::Chat;
 pub(crate) use limits::Limits;
+#[cfg(feature = "nostr")]
+pub(crate) use nostr::Nostr;
 pub(crate) use peer::Peer;
 pub(crate) use profile::Profile;
 #[cfg(feature = "mcp")]

@@ -14,6 +14,8 @@ pub(crate) struct Profile {
     pub(crate) push: bool,
     pub(crate) passes: Passes,
     pub(crate) on_finish: Option<Exec>,
+    #[cfg(feature = "nostr")]
+    pub(crate) nostr: Option<std::sync::Arc<super::Nostr>>,
     pub(crate) tenant: Option<String>,
     pub(crate) description: String,
     pub(super) version: String,
@@ -23,7 +25,7 @@ pub(crate) struct Profile {
     pub(crate) extensions: Vec<ExtensionTable>,
     pub(super) provider: Option<ProviderTable>,
     pub(super) documentation_url: Option<String>,
-    pub(super) icon_url: Option<String>,
+    pub(crate) icon_url: Option<String>,
     pub(crate) extended: Option<ExtendedTable>,
 }
 
@@ -74,6 +76,12 @@ pub(crate) struct ExtendedTable {
 }
 
 impl Profile {
+    /// The caller that owns the tasks from its channels. No name in a config can have a colon.
+    #[cfg(feature = "nostr")]
+    pub(crate) fn own_caller(&self) -> Option<String> {
+        self.nostr.as_ref().map(|_| format!("nostr:{}", self.name))
+    }
+
     pub(crate) fn skill_descriptions(&self) -> impl Iterator<Item = &str> {
         self.skills.iter().map(|skill| skill.description.as_str())
     }
@@ -210,6 +218,8 @@ impl From<&Card<'_>> for Profile {
             tenant: None,
             passes: Passes::Nothing,
             on_finish: None,
+            #[cfg(feature = "nostr")]
+            nostr: None,
             description: card.description.to_owned(),
             version: card.version.to_owned(),
             input_modes: owned(card.input_modes),

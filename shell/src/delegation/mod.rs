@@ -7,8 +7,8 @@
 mod chain;
 mod credential;
 mod ledger;
-#[cfg(feature = "chat")]
-mod local;
+#[cfg(any(feature = "chat", feature = "nostr"))]
+pub(crate) mod local;
 mod mandate;
 mod roster;
 

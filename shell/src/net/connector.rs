@@ -10,6 +10,7 @@ use rustls::pki_types::ServerName;
 use tokio::net::TcpStream;
 use tokio::time::timeout;
 use tokio_rustls::TlsConnector;
+use tokio_rustls::client::TlsStream;
 
 use super::policy::Policy;
 use super::{Connection, Origin, Outgoing, Response, Roots, Trust, Url, exchange};
@@ -91,15 +92,12 @@ impl Connector {
         }
         let credentials = to.credentials_for(origin);
         let roots = to.roots.unwrap_or(&self.roots).over(&self.roots, credentials.is_some());
-        let secured =
-            limited(HANDSHAKE_LIMIT, handshake(&roots, origin, socket)).await.map_err(|error| {
-                let advice = "for a private CA set `ca` or pass --ca; for plain HTTP write http://";
-                NetError::Unreachable(format!("TLS with {origin} failed: {error}; {advice}"))
-            })?;
+        let advice = "for a private CA set `ca` or pass --ca; for plain HTTP write http://";
+        let secured = secure(&roots, origin, socket, advice).await?;
         Connection::new(secured, origin, true).await
     }
 
-    async fn connect<F: Future<Output = io::Result<Vec<IpAddr>>>>(
+    pub(super) async fn connect<F: Future<Output = io::Result<Vec<IpAddr>>>>(
         &self,
         origin: &Origin,
         trust: Trust,
@@ -128,15 +126,26 @@ impl Connector {
     }
 }
 
-async fn system_dns(host: String) -> io::Result<Vec<IpAddr>> {
+pub(super) async fn system_dns(host: String) -> io::Result<Vec<IpAddr>> {
     Ok(tokio::net::lookup_host((host, 0)).await?.map(|address| address.ip()).collect())
+}
+
+pub(super) async fn secure(
+    roots: &Roots,
+    origin: &Origin,
+    socket: TcpStream,
+    advice: &str,
+) -> Result<TlsStream<TcpStream>, NetError> {
+    let failed =
+        |error| NetError::Unreachable(format!("TLS with {origin} failed: {error}; {advice}"));
+    limited(HANDSHAKE_LIMIT, handshake(roots, origin, socket)).await.map_err(failed)
 }
 
 async fn handshake(
     roots: &Roots,
     origin: &Origin,
     socket: TcpStream,
-) -> io::Result<tokio_rustls::client::TlsStream<TcpStream>> {
+) -> io::Result<TlsStream<TcpStream>> {
     let name = ServerName::try_from(origin.host.clone()).map_err(io::Error::other)?;
     let connector = TlsConnector::from(Arc::new(roots.client_config().map_err(io::Error::other)?));
     connector.connect_with(name, socket, |tls| tls.set_buffer_limit(Some(exchange::BUFFER))).await

@@ -6,6 +6,8 @@ mod exchange;
 mod policy;
 pub(crate) mod tls;
 mod url;
+#[cfg(feature = "nostr")]
+mod websocket;
 
 pub(crate) use address::{is_loopback_host, is_public};
 pub(crate) use connector::{Connector, Credentials, Destination, NetError};
@@ -13,3 +15,5 @@ pub(crate) use exchange::{Connection, Outgoing, Response};
 pub(crate) use policy::{Allowed, Trust};
 pub(crate) use tls::Roots;
 pub(crate) use url::{Origin, Url};
+#[cfg(feature = "nostr")]
+pub(crate) use websocket::WebSocket;

@@ -108,6 +108,12 @@ impl Builder {
             .as_deref()
             .map(|folder| State::open(folder, &hub))
             .transpose()?;
+        #[cfg(feature = "nostr")]
+        let proxies = crate::bridge::nostr::Proxies::open(
+            &hub,
+            &directory.agents,
+            directory.server.state_dir.as_deref(),
+        )?;
         let ceiling = Ceiling::new(&limits, &self.limits, &directory, &self.demand, durable);
         banner::warn(&directory);
         let lasting = Lasting {
@@ -120,7 +126,16 @@ impl Builder {
             ceiling: ceiling.total().0,
         };
         let live = Live::new(Shared::new(directory, limits.rate, Arc::new(lasting))?);
-        Ok(Server { listener, gateway, live, limits, ceiling, _state: state })
+        Ok(Server {
+            listener,
+            gateway,
+            live,
+            limits,
+            ceiling,
+            #[cfg(feature = "nostr")]
+            proxies,
+            _state: state,
+        })
     }
 }
 

@@ -39,6 +39,8 @@ pub(super) struct Demand {
     /// Whether any passes work on.
     ledger: bool,
     bytes: usize,
+    /// For connections to Nostr relays, which are outside `limits.connections`.
+    relays: usize,
 }
 
 impl Demand {
@@ -49,6 +51,10 @@ impl Demand {
             let out_of_turn = if passes_on { MAX_DEPTH } else { 0 };
             let turns = limits.concurrency as usize + out_of_turn;
             demand.ledger |= passes_on;
+            #[cfg(feature = "nostr")]
+            if profile.nostr.is_some() {
+                demand.relays += crate::bridge::nostr::MEMORY + tls::PER_CONNECTION;
+            }
             demand.bytes += out_of_turn * PER_TURN + turns * kind.conversation().unwrap_or(0);
             #[cfg(feature = "acp")]
             if matches!(kind, AgentKind::Acp(_)) {
@@ -65,7 +71,7 @@ impl Demand {
 }
 
 pub(super) struct Ceiling {
-    pub(super) parts: [(&'static str, usize); 8],
+    pub(super) parts: [(&'static str, usize); 9],
 }
 
 impl Ceiling {
@@ -102,6 +108,7 @@ impl Ceiling {
                 ),
                 ("turns", turns.saturating_mul(PER_TURN).saturating_add(demand.bytes + ledger)),
                 ("discovery", if directory.server.discovery { mdns } else { 0 }),
+                ("nostr", demand.relays),
             ],
         }
     }

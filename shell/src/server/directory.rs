@@ -43,6 +43,13 @@ impl Directory {
         if callers.is_empty() || server.allow_anonymous {
             callers.push(Caller::default());
         }
+        #[cfg(feature = "nostr")]
+        callers.extend(
+            agents
+                .iter()
+                .filter_map(Profile::own_caller)
+                .map(|name| Caller { name, ..Caller::default() }),
+        );
         let mut directory = Self {
             address,
             authority: address.to_string(),
@@ -86,8 +93,9 @@ impl Directory {
         new.check_agents().map(|()| new)
     }
 
+    /// Whether the config names any. The anonymous caller and agents' own have no such name.
     fn has_callers(&self) -> bool {
-        self.callers.iter().any(|caller| !caller.name.is_empty())
+        self.callers.iter().any(|caller| !caller.name.is_empty() && !caller.name.contains(':'))
     }
 
     fn anonymous(&self) -> Option<usize> {

@@ -59,6 +59,8 @@ pub struct Server {
     pub(crate) live: Live,
     limits: Limits,
     ceiling: Ceiling,
+    #[cfg(feature = "nostr")]
+    proxies: crate::bridge::nostr::Proxies,
     /// Dropped with the server, which saves what is left.
     _state: Option<State>,
 }
@@ -88,6 +90,7 @@ impl Server {
             } => {}
             () = self.accept(&self.listener, Door::Public) => {}
             () = self.keep_gateway(&shared) => {}
+            () = self.keep_channels() => {}
             () = shared.hub.cancel_orphans() => {}
             () = shared.hub.start_saved_turns() => {}
             () = push::run(&shared.hub, sharing), if cfg!(feature = "push") => {}
@@ -126,6 +129,12 @@ impl Server {
     async fn keep_gateway(&self, shared: &Shared) {
         let Some(listener) = &self.gateway else { return std::future::pending().await };
         tokio::join!(self.accept(listener, Door::Gateway), shared.gateway.connections.sweep());
+    }
+
+    async fn keep_channels(&self) {
+        #[cfg(feature = "nostr")]
+        self.proxies.run(&self.live.get().draining).await;
+        std::future::pending().await
     }
 
     async fn accept(&self, listener: &TcpListener, door: Door) {

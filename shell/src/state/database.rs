@@ -8,9 +8,13 @@ use std::time::Duration;
 
 use rusqlite::{Connection, ErrorCode};
 
-/// "mote", in ASCII.
-const APPLICATION_ID: i32 = 0x6d6f_7465;
-const SCHEMA_VERSION: i32 = 1;
+/// One kind of file.
+pub(crate) struct Schema {
+    /// SQLite's `application_id`.
+    pub(crate) id: i32,
+    pub(crate) version: i32,
+    pub(crate) sql: &'static str,
+}
 
 /// An exclusive lock is held until the file is closed, and needs no shared memory. A full sync of
 /// the log makes a commit survive a power cut. The cache is 512 KiB, and the log is cut back to 4 MiB.
@@ -24,7 +28,8 @@ const BEFORE_READING: &str = "PRAGMA locking_mode = EXCLUSIVE; PRAGMA cache_size
 pub(super) const SET_ASIDE: &str =
     "it has been left as it is; restore a copy, or move it away to start empty";
 
-pub(super) fn open(folder: &Path, path: &Path) -> Result<Connection, String> {
+pub(crate) fn open(folder: &Path, path: &Path, schema: &Schema) -> Result<Connection, String> {
+    let Schema { id, version: known, sql } = *schema;
     create_private(folder, path).map_err(|error| format!("cannot be opened: {error}"))?;
     let database = Connection::open(path).map_err(explain)?;
     database
@@ -35,12 +40,12 @@ pub(super) fn open(folder: &Path, path: &Path) -> Result<Connection, String> {
     let number = |sql| database.query_row(sql, [], |row| row.get::<_, i32>(0)).map_err(explain);
     let (application, version) = (number("PRAGMA application_id")?, number("PRAGMA user_version")?);
     let is_new = application == 0 && number("SELECT count(*) FROM sqlite_schema")? == 0;
-    if !is_new && application != APPLICATION_ID {
+    if !is_new && application != id {
         return Err(format!("it is not mote's database; {SET_ASIDE}"));
     }
-    if !is_new && version != SCHEMA_VERSION {
+    if !is_new && version != known {
         return Err(format!(
-            "it has schema version {version}, from a newer mote, and this one knows {SCHEMA_VERSION}; upgrade mote"
+            "it has schema version {version}, from a newer mote, and this one knows {known}; upgrade mote"
         ));
     }
     let verdict: String =
@@ -49,10 +54,7 @@ pub(super) fn open(folder: &Path, path: &Path) -> Result<Connection, String> {
         return Err(format!("it is damaged; {SET_ASIDE}"));
     }
 
-    let schema = format!(
-        "{} PRAGMA application_id = {APPLICATION_ID}; PRAGMA user_version = {SCHEMA_VERSION};",
-        include_str!("schema.sql")
-    );
+    let schema = format!("{sql} PRAGMA application_id = {id}; PRAGMA user_version = {known};");
     // Even with nothing to write, this takes the lock.
     database
         .execute_batch(&format!(
@@ -75,7 +77,7 @@ fn create_private(folder: &Path, path: &Path) -> io::Result<()> {
     }
 }
 
-pub(super) fn explain(error: rusqlite::Error) -> String {
+pub(crate) fn explain(error: rusqlite::Error) -> String {
     match error.sqlite_error_code() {
         Some(ErrorCode::DatabaseBusy | ErrorCode::DatabaseLocked) => {
             "another process has it open; stop that one, or use another state_dir".to_owned()

@@ -3,7 +3,7 @@
 //! The node says what to save and holds back whatever has not been. One thread of its own does all
 //! the disk work, and commits together everything that changed while the last commit was syncing.
 
-mod database;
+pub(crate) mod database;
 mod load;
 mod save;
 
@@ -17,6 +17,10 @@ use crate::hub::Hub;
 
 /// What SQLite and its thread can use: the page cache, its index of the log, and statements.
 pub(crate) const MEMORY: usize = 2 * 1024 * 1024;
+
+/// Its id is "mote", in ASCII.
+const SCHEMA: database::Schema =
+    database::Schema { id: 0x6d6f_7465, version: 1, sql: include_str!("schema.sql") };
 
 /// What callers and agents are called in the config. Their numbers may differ at the next start.
 #[derive(Clone)]
@@ -36,7 +40,7 @@ impl State {
     pub(crate) fn open(folder: &Path, hub: &Arc<Hub>) -> Result<Self, SetupError> {
         let path = folder.join("mote.db");
         let failed = |why: String| SetupError(format!("{}: {why}", path.display()));
-        let database = database::open(folder, &path).map_err(failed)?;
+        let database = database::open(folder, &path, &SCHEMA).map_err(failed)?;
         let rows =
             load::all(&database, hub, &crate::hub::lock(&hub.names).clone()).map_err(failed)?;
 

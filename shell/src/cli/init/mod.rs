@@ -2,19 +2,16 @@
 
 mod answers;
 
-use std::fs::{self, File};
 use std::io::{self, Write};
-use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
 
 use answers::Answers;
 pub(super) use answers::Args;
 
+use super::new_file::{PRIVATE, cannot_write, create, discard};
 use crate::client::CallError;
 use crate::config::Secret;
-use crate::config::SetupError;
 
-const TOKEN_MODE: u32 = 0o600;
 /// The config holds no secret, and a service's own user has to read it.
 const CONFIG_MODE: u32 = 0o644;
 
@@ -25,7 +22,7 @@ pub(super) fn run(args: Args, path: &Path) -> Result<(), CallError> {
     }
     let answers = args.complete()?;
     let token_path = path.with_file_name(format!("{}.token", answers.caller));
-    create(&token_path, TOKEN_MODE, &format!("{}\n", Secret::random()?.expose()))?;
+    create(&token_path, PRIVATE, &format!("{}\n", Secret::random()?.expose()))?;
     create(path, CONFIG_MODE, &config(&answers)).inspect_err(|_| discard(&token_path))?;
 
     let (path, token_path) = (path.display(), token_path.display());
@@ -69,31 +66,4 @@ fn quoted(text: &str) -> String {
         _ => letter.to_string(),
     };
     format!("\"{}\"", text.chars().map(escape).collect::<String>())
-}
-
-/// Writes a new file whole, or leaves none.
-fn create(path: &Path, mode: u32, text: &str) -> Result<(), SetupError> {
-    let opened = File::options().write(true).create_new(true).mode(mode).open(path);
-    let written = opened.and_then(|mut file| {
-        file.write_all(text.as_bytes())
-            .and_then(|()| file.sync_all())
-            .inspect_err(|_| discard(path))
-    });
-    written.map_err(|error| cannot_write(path, &error))
-}
-
-/// What a failed run left behind would stop the next.
-fn discard(path: &Path) {
-    // The failure that led here is the one to report.
-    let _ = fs::remove_file(path);
-}
-
-fn cannot_write(path: &Path, error: &io::Error) -> SetupError {
-    let path = path.display();
-    SetupError(match error.kind() {
-        io::ErrorKind::AlreadyExists => {
-            format!("{path} exists already; move it away to start anew")
-        }
-        _ => format!("cannot write {path}: {error}"),
-    })
 }

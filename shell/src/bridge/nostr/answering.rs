@@ -1,0 +1,102 @@
+//! From stored mentions to signed replies. Threads run side by side, and each in its own order.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::time::Duration;
+
+use tokio::task::JoinSet;
+use tokio::time::sleep;
+
+use super::Proxy;
+use super::event::{self, Signed};
+use super::mention::Mention;
+use super::reply::{self, Outcome};
+use super::tasks::Sequel;
+
+/// The agent's own `concurrency` may let fewer of them run.
+pub(super) const MAX_AT_ONCE: usize = 8;
+/// After the database has failed.
+const DISK_PAUSE: Duration = Duration::from_secs(5);
+/// A reply mentions its asker, and two agents could do that to each other for ever. So after this
+/// many recent replies to one author in one thread, it does not.
+const MAX_EXCHANGES: i64 = 20;
+
+pub(super) async fn keep_up(proxy: &Arc<Proxy>, draining: &AtomicBool) {
+    let (mut running, mut contexts) = (JoinSet::new(), HashMap::new());
+    loop {
+        // Until the backlog is in, the oldest mention is not known.
+        while running.len() < MAX_AT_ONCE && *proxy.online.borrow() && !draining.load(Relaxed) {
+            let busy: Vec<String> = contexts.values().cloned().collect();
+            match proxy.with_store(move |store| store.next_mention(&busy)).await {
+                Ok(Some((mention, sequel))) => {
+                    let (context, proxy) = (mention.context(), Arc::clone(proxy));
+                    let work = async move {
+                        if let Err(why) = answer(&proxy, mention, sequel).await {
+                            back_off(&proxy, &why).await;
+                        }
+                    };
+                    contexts.insert(running.spawn(work).id(), context);
+                }
+                Ok(None) => break,
+                Err(why) => back_off(proxy, &why).await,
+            }
+        }
+        tokio::select! {
+            () = proxy.to_answer.notified() => {}
+            Some(ended) = running.join_next_with_id() => {
+                contexts.remove(&ended.map_or_else(|error| error.id(), |(id, ())| id));
+            }
+        }
+    }
+}
+
+async fn back_off(proxy: &Proxy, why: &str) {
+    log::error!("{}: {why}; trying again in {} s", proxy.name, DISK_PAUSE.as_secs());
+    sleep(DISK_PAUSE).await;
+}
+
+/// After an error the mention still waits, and sending it again joins its task.
+async fn answer(proxy: &Proxy, mention: Mention, sequel: Option<Sequel>) -> Result<(), String> {
+    let _errand = proxy.hub.errand();
+    let sequel = match sequel {
+        Some(sequel) => sequel,
+        // Stored first: once the task has moved on, a second look would not find it waiting.
+        None => {
+            let (id, sequel) = (mention.id.clone(), proxy.find_sequel(&mention).await?);
+            proxy.with_store(move |store| store.set_sequel(&id, &sequel).map(|()| sequel)).await?
+        }
+    };
+    let outcome = Outcome { answer: proxy.send(&mention, &sequel).await, posted: sequel.posted };
+    // A relay may refuse an event that has aged, so none is signed while it is away.
+    let _ = proxy.online.subscribe().wait_for(|&online| online).await;
+
+    let (config, errand) = (Arc::clone(&proxy.config), proxy.hub.errand());
+    let stored = proxy.with_store(move |store| {
+        let notifies = store.exchanges(&mention)? < MAX_EXCHANGES;
+        // Clients sort by time, so the pieces are a second apart.
+        let pieces = reply::pieces(outcome.words()).zip(event::now()..).enumerate();
+        let replies = pieces.map(|(number, (piece, time))| {
+            sign(&config.key, (&mention, notifies && number == 0), time, &piece)
+        });
+        store.answer(&mention, replies, errand)
+    });
+    stored.await.map(|()| proxy.to_post.notify_one())
+}
+
+fn sign(
+    key: &super::Key,
+    (mention, notifies): (&Mention, bool),
+    time: i64,
+    text: &str,
+) -> Result<Signed, &'static str> {
+    let Mention { id, channel, root, author, .. } = mention;
+    let tags: [(&[&str], bool); 4] = [
+        (&["h", channel], true),
+        (&["e", root, "", "root"], root != id),
+        (&["e", id, "", "reply"], true),
+        (&["p", author], notifies),
+    ];
+    let tags: Vec<_> = tags.into_iter().filter_map(|(tag, wanted)| wanted.then_some(tag)).collect();
+    Signed::new(key, (time, event::CHAT), &tags, text)
+}

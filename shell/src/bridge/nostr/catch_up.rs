@@ -1,0 +1,147 @@
+//! Subscribing to the channels, reading what was missed, and storing each new mention.
+
+use serde_json::{Value as Json, json};
+
+use super::event::{self, Event};
+use super::mention::Mention;
+use super::relay::Refusal;
+use super::session::Session;
+use crate::printable::Printable;
+
+/// A relay gives only so many stored events at once, newest first.
+const PAGE_SIZE: usize = 100;
+const MAX_PAGES: usize = 100;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Hearing {
+    Closed,
+    Backlog,
+    /// Nothing has been missed.
+    Live,
+    /// A mention was left on the relay, for lack of room.
+    Overflowed,
+}
+
+/// The stored events that a subscription began with.
+#[derive(Default)]
+pub(super) struct Page {
+    pub(super) events: usize,
+    oldest: Option<i64>,
+}
+
+impl Page {
+    pub(super) fn count(&mut self, event: Option<&Event<'_>>) {
+        self.events += 1;
+        self.oldest = self.oldest.into_iter().chain(event.map(|event| event.created_at)).min();
+    }
+}
+
+impl Session<'_> {
+    /// Subscribes anew to the channels that are in this state. One that is refused stops no other.
+    pub(super) async fn catch_up(&mut self, state: Hearing) -> Result<(), String> {
+        let proxy = self.proxy;
+        for (number, channel) in proxy.config.channels.iter().enumerate() {
+            if self.channels[number] != state {
+                continue;
+            }
+            let since = self.join(channel).await?;
+            self.channels[number] = Hearing::Backlog;
+            if let Err(refusal) = self.read_backlog(number, since).await? {
+                self.lose(number, &refusal);
+            } else if self.channels[number] == Hearing::Backlog {
+                self.channels[number] = Hearing::Live;
+                log::info!("{}: listening in channel {channel}", proxy.name);
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) async fn read_overflow(&mut self) -> Result<(), String> {
+        if self.channels.contains(&Hearing::Overflowed)
+            && self.proxy.with_store(|store| store.waiting()).await? == 0
+        {
+            self.catch_up(Hearing::Overflowed).await?;
+        }
+        Ok(())
+    }
+
+    async fn read_backlog(
+        &mut self,
+        number: usize,
+        since: i64,
+    ) -> Result<Result<(), Refusal>, String> {
+        let config = &self.proxy.config;
+        let mut filter = json!({
+            "kinds": [event::CHAT], "#h": [config.channels[number]],
+            "#p": [config.key.public.hex()], "since": since, "limit": PAGE_SIZE,
+        });
+        if let Some(authors) = config.authors_in_hex() {
+            filter["authors"] = json!(authors);
+        }
+        let id = number.to_string();
+        let mut page = self.ask(&id, &json!(["REQ", id, filter]).to_string()).await?;
+        let mut until = i64::MAX;
+        for _ in 1..MAX_PAGES {
+            let Ok(Page { events: PAGE_SIZE.., oldest: Some(oldest) }) = page else { break };
+            // Pages overlap by a second, which may hold more; but a page of one second must be passed.
+            until = oldest.min(until.saturating_sub(1));
+            filter["until"] = json!(until);
+            page = self.query(&filter).await?;
+        }
+        Ok(page.map(drop))
+    }
+
+    pub(super) async fn query(&mut self, filter: &Json) -> Result<Result<Page, Refusal>, String> {
+        // A relay may confirm a `CLOSE`, which under one id would pass for the next query's refusal.
+        self.queries += 1;
+        let id = format!("query-{}", self.queries);
+        let page = self.ask(&id, &json!(["REQ", id, filter]).to_string()).await?;
+        self.relay.send(json!(["CLOSE", id]).to_string()).await.map(|()| page)
+    }
+
+    /// A refusal during the backlog is left to the request that is waiting for it.
+    pub(super) fn closed(&mut self, subscription: &str, refusal: &Refusal) {
+        let is_open = |&number: &usize| {
+            matches!(self.channels.get(number), Some(Hearing::Live | Hearing::Overflowed))
+        };
+        if let Some(number) = subscription.parse().ok().filter(is_open) {
+            self.lose(number, refusal);
+        }
+    }
+
+    fn lose(&mut self, number: usize, Refusal(why): &Refusal) {
+        let (name, channel) = (&self.proxy.name, &self.proxy.config.channels[number]);
+        let why = Printable(why);
+        log::warn!("{name}: the relay closed channel {channel} ({why}); make the agent a member");
+        self.channels[number] = Hearing::Closed;
+    }
+
+    /// Stores the event, if it is a true mention that is new.
+    pub(super) async fn consider(&mut self, event: &Event<'_>) -> Result<(), String> {
+        let proxy = self.proxy;
+        let ignore = |why| log::debug!("{}: ignored {}: {why}", proxy.name, hex::encode(event.id));
+        let Ok(mention) = Mention::screen(event, &proxy.config).map_err(ignore) else {
+            return Ok(());
+        };
+        let mut channels = proxy.config.channels.iter().zip(&mut self.channels);
+        let Some((_, hearing)) = channels.find(|(channel, _)| **channel == mention.channel) else {
+            return Ok(());
+        };
+        let (is_live, &Event { id, author, signature, .. }) = (*hearing == Hearing::Live, event);
+        let had_room = proxy.with_store(move |store| {
+            if !store.is_new(&mention)? {
+                return Ok(Err("it has been seen, or is too old"));
+            }
+            if !author.has_signed(&id, &signature) {
+                return Ok(Err("its signature is false"));
+            }
+            store.admit(&mention, is_live).map(Ok)
+        });
+        match had_room.await? {
+            Ok(true) => proxy.to_answer.notify_one(),
+            Ok(false) => *hearing = Hearing::Overflowed,
+            Err(why) => ignore(why),
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,92 @@
+//! What the agent publishes: its profile, its requests to join, and the outbox.
+
+use serde_json::json;
+
+use super::event::{self, Signed};
+use super::relay::Refusal;
+use super::session::Session;
+use super::store::Outgoing;
+use crate::printable::Printable;
+
+/// In seconds: how long a reply that the relay keeps putting off may hold up those behind it.
+const GIVE_UP_AFTER: i64 = 3600;
+
+impl Session<'_> {
+    async fn publish(&mut self, event: &Signed) -> Result<Result<(), Refusal>, String> {
+        Ok(self.ask(&event.id, &format!(r#"["EVENT",{}]"#, event.json)).await?.map(drop))
+    }
+
+    /// Publishes the profile. An agent without one can still answer.
+    pub(super) async fn introduce(&mut self) -> Result<(), String> {
+        let (proxy, agent) = (self.proxy, self.proxy.profile());
+        let mut profile = json!({
+            "name": agent.name, "display_name": agent.name, "about": agent.description, "bot": true,
+        });
+        if let Some(icon) = &agent.icon_url {
+            profile["picture"] = json!(icon);
+        }
+        let stamp = (event::now(), event::PROFILE);
+        let event = Signed::new(&proxy.config.key, stamp, &[], &profile.to_string())?;
+        if let Err(Refusal(why)) = self.publish(&event).await? {
+            log::warn!("{}: the relay refused the profile ({})", proxy.name, Printable(why));
+        }
+        Ok(())
+    }
+
+    /// Returns the time from which the channel's mentions are wanted. It asks to join only the
+    /// first time, so an agent that has been removed stays out.
+    pub(super) async fn join(&mut self, channel: &str) -> Result<i64, String> {
+        let (proxy, [wanted, joined]) = (self.proxy, [channel; 2].map(str::to_owned));
+        if let Some(since) = proxy.with_store(move |store| store.since(&wanted)).await? {
+            return Ok(since);
+        }
+        let now = event::now();
+        let request = Signed::new(&proxy.config.key, (now, event::JOIN), &[&["h", channel]], "")?;
+        if let Err(Refusal(why)) = self.publish(&request).await? {
+            let (name, why) = (&proxy.name, Printable(why));
+            log::info!("{name}: could not join channel {channel} ({why}); an admin can add it");
+        }
+        proxy.with_store(move |store| store.join(&joined, now)).await.map(|()| now)
+    }
+
+    pub(super) async fn post_outbox(&mut self) -> Result<(), String> {
+        while let Some(reply) = self.proxy.with_store(|store| store.next_outgoing()).await? {
+            self.post(&reply).await?;
+            self.proxy.with_store(move |store| store.remove_outgoing(&reply.event.id)).await?;
+            self.proxy.to_answer.notify_one();
+        }
+        Ok(())
+    }
+
+    /// After an error the reply stays in the outbox. It is never signed again: that would give it
+    /// another id, and the channel might show both.
+    async fn post(
+        &mut self,
+        Outgoing { event, channel, mention }: &Outgoing,
+    ) -> Result<(), String> {
+        let is_final = |refusal: Refusal| {
+            if refusal.is_passing() && event::now() - event.created_at < GIVE_UP_AFTER {
+                return Err(format!("the relay keeps putting off a reply ({})", refusal.0));
+            }
+            Ok(refusal.0)
+        };
+        let (name, id) = (&self.proxy.name, &event.id);
+        if let Err(refusal) = self.publish(event).await? {
+            let why = Printable(is_final(refusal)?);
+            // Buzz refuses an event that is 900 s old before it looks whether it has it already.
+            let filter = json!({"ids": [id], "kinds": [event::CHAT], "#h": [channel]});
+            let found = match self.query(&filter).await? {
+                Ok(page) => page.events > 0,
+                Err(refusal) => is_final(refusal).map(|_| false)?,
+            };
+            if !found {
+                log::error!(
+                    "{name}: the reply to {mention} was not delivered: the relay refused it ({why})"
+                );
+                return Ok(());
+            }
+        }
+        log::info!("{name}: posted {id} in reply to {mention}");
+        Ok(())
+    }
+}
