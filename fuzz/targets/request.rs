@@ -12,7 +12,9 @@ use a2a_mote_core::model::{AgentId, CallerId, Input};
 use a2a_mote_core::node::{AgentLimits, Limits, Node, Now, Progress, Reply, Turn};
 use a2a_mote_core::wire::{self, Credentials, Head, Refusal, Route, Site, Versions};
 
-const NOW: Now = Now::new(Duration::ZERO, Some(Duration::from_secs(1_767_225_600)));
+fn now() -> Now {
+    Now::new(Duration::ZERO, Some(Duration::from_secs(1_767_225_600)))
+}
 
 struct Open;
 
@@ -51,11 +53,11 @@ struct Session {
 impl Session {
     fn play(&mut self, line: &str) {
         if line == "." {
-            self.turn.take().into_iter().for_each(|turn| self.node.end_turn(turn, Ok(()), NOW));
+            self.turn.take().into_iter().for_each(|turn| self.node.end_turn(turn, Ok(()), now()));
         } else if let Some(event) = line.strip_prefix('!') {
             let event = Value::parse(event.as_bytes()).map(wire::read_event);
             if let (Some(turn), Ok(Ok(event))) = (&self.turn, event) {
-                let _ = self.node.update(turn, &event, NOW);
+                let _ = self.node.update(turn, &event, now());
             }
         } else if let Err(refusal) = self.request(line) {
             let mut body = Vec::new();
@@ -74,13 +76,13 @@ impl Session {
         head.header("Content-Type", b"application/json");
         let Route::Call(call) = wire::route(&head, &Open)? else { return Ok(()) };
         let request = call.read(body.as_bytes(), &Open)?;
-        let reply = self.node.handle(&request, NOW).map_err(|error| request.refuse(error))?;
+        let reply = self.node.handle(&request, now()).map_err(|error| request.refuse(error))?;
         self.replies.push((reply, Vec::new()));
         Ok(())
     }
 
     fn start_turn(&mut self) {
-        let Some(turn) = self.node.poll_turn(NOW) else { return };
+        let Some(turn) = self.node.poll_turn(now()) else { return };
         let mut input = Vec::new();
         if self.node.copy_input(&turn, &mut |bytes| input.extend_from_slice(bytes)).is_ok() {
             self.task_id = Input::new(&input).message.task_id.unwrap().to_string();
@@ -93,7 +95,7 @@ impl Session {
             let (mut window, mut progress) = ([0; 61], Progress::More);
             while progress == Progress::More {
                 let len;
-                (len, progress) = self.node.read(&mut reply, &mut window, NOW);
+                (len, progress) = self.node.read(&mut reply, &mut window, now());
                 body.extend_from_slice(&window[..len]);
             }
             if progress == Progress::Done {
