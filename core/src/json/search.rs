@@ -1,5 +1,14 @@
 //! Finding where things end, as fast as the processor allows. Long strings spend their time here.
 
+#[cfg(any(target_feature = "sse2", target_feature = "neon"))]
+#[path = "search/vector.rs"]
+mod chunk;
+#[cfg(not(any(target_feature = "sse2", target_feature = "neon")))]
+#[path = "search/word.rs"]
+mod chunk;
+
+use chunk::{first_special, plain_strides};
+
 pub(super) const fn is_space(byte: u8) -> bool {
     matches!(byte, b' ' | b'\n' | b'\r' | b'\t')
 }
@@ -11,8 +20,13 @@ const fn is_special(byte: u8) -> bool {
 /// How many leading bytes can stand in a JSON string as they are.
 #[inline]
 pub(super) fn plain_len(bytes: &[u8]) -> usize {
-    let (chunks, tail) = bytes.as_chunks();
-    let mut at = 0;
+    // Most strings are names, and end here.
+    bytes.first_chunk().and_then(first_special).unwrap_or_else(|| long_plain_len(bytes))
+}
+
+fn long_plain_len(bytes: &[u8]) -> usize {
+    let mut at = plain_strides(bytes);
+    let (chunks, tail) = bytes[at..].as_chunks();
     for chunk in chunks {
         if let Some(special) = first_special(chunk) {
             return at + special;
@@ -24,28 +38,6 @@ pub(super) fn plain_len(bytes: &[u8]) -> usize {
         return bytes.len() - first_special(last).map_or(0, |special| last.len() - special);
     }
     tail.iter().take_while(|&&byte| !is_special(byte)).count()
-}
-
-#[cfg(any(target_feature = "sse2", target_feature = "neon"))]
-#[inline]
-fn first_special(chunk: &[u8; 16]) -> Option<usize> {
-    use wide::u8x16;
-    let chunk = u8x16::from_array(*chunk);
-    let control = chunk.min(u8x16::splat(0x1f)).simd_eq(chunk);
-    let hits = control | chunk.simd_eq(u8x16::splat(b'"')) | chunk.simd_eq(u8x16::splat(b'\\'));
-    hits.any().then(|| hits.to_bitmask().trailing_zeros() as usize)
-}
-
-#[cfg(not(any(target_feature = "sse2", target_feature = "neon")))]
-#[inline]
-fn first_special(chunk: &[u8; size_of::<usize>()]) -> Option<usize> {
-    const ONES: usize = usize::MAX / 0xff;
-    let word = usize::from_le_bytes(*chunk);
-    let below = |word: usize, limit: usize| word.wrapping_sub(ONES * limit) & !word;
-    let hits = below(word, 0x20) | below(word ^ (ONES * 0x22), 1) | below(word ^ (ONES * 0x5c), 1);
-    // A borrow can mark a byte falsely, but only after a true hit.
-    let hits = hits & (ONES * 0x80);
-    (hits != 0).then(|| hits.trailing_zeros() as usize / 8)
 }
 
 /// Decodes the escape at the start of `bytes`, and gives its length.

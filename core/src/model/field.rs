@@ -133,6 +133,7 @@ pub(crate) enum Body<'a> {
 
 impl Body<'_> {
     /// Writes the JSON that is the same in every dialect.
+    #[inline]
     pub(crate) fn write(self, out: Out<'_>) {
         match self {
             Self::None => {}

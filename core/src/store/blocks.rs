@@ -90,11 +90,13 @@ impl<M: Memory> Store<M> {
         freed as u32
     }
 
+    #[inline]
     fn link(&self, pos: Pos) -> Pos {
         let at = self.blocks.link_address(pos);
         *bytemuck::from_bytes(&self.memory.as_ref()[at..at + size_of::<Pos>()])
     }
 
+    #[inline]
     fn set_link(&mut self, pos: Pos, next: Pos) {
         let at = self.blocks.link_address(pos);
         self.memory.as_mut()[at..at + size_of::<Pos>()].copy_from_slice(bytemuck::bytes_of(&next));
@@ -121,6 +123,7 @@ impl<M: Memory> Store<M> {
     }
 
     /// Up to `most` bytes that lie together at `pos`, which moves past them.
+    #[inline]
     fn stretch(&self, pos: &mut Pos, most: usize) -> &[u8] {
         let room = PAYLOAD - pos.offset();
         let (at, len) = (self.blocks.address(*pos), room.min(most));
@@ -128,6 +131,7 @@ impl<M: Memory> Store<M> {
         &self.memory.as_ref()[at..at + len]
     }
 
+    #[inline]
     pub(crate) fn copy(&self, pos: &mut Pos, buffer: &mut [u8]) {
         let mut filled = 0;
         while filled < buffer.len() {

@@ -92,10 +92,12 @@ impl<M: Memory> Store<M> {
         ((u64::from(probe.hash) * u64::from(self.shape.tasks)) >> 32) as usize
     }
 
+    #[inline]
     fn index_row(&self, probe: Probe, row: usize) -> &Row {
         self.row(self.indexes[probe.which], row)
     }
 
+    #[inline]
     fn index_row_mut(&mut self, probe: Probe, row: usize) -> &mut Row {
         self.row_mut(self.indexes[probe.which], row)
     }

@@ -45,6 +45,7 @@ impl List {
         2 + 2 * usize::from(shape.agents)
     }
 
+    #[inline]
     fn row(self, shape: Shape) -> usize {
         let (caller, within) = match self {
             Self::Running(agent) => return agent.0.into(),
@@ -102,14 +103,17 @@ impl<M: Memory> Store<M> {
         self.chain_mut(list).len -= 1;
     }
 
+    #[inline]
     fn chain(&self, list: List) -> &Chain {
         self.row(self.chains, list.row(self.shape))
     }
 
+    #[inline]
     fn chain_mut(&mut self, list: List) -> &mut Chain {
         self.row_mut(self.chains, list.row(self.shape))
     }
 
+    #[inline]
     fn links_mut(&mut self, list: List, index: Index) -> &mut Links {
         let slot = self.slot_mut(index);
         if matches!(list, List::Recent(_)) { &mut slot.recent } else { &mut slot.stage }

@@ -115,10 +115,12 @@ impl<M: Memory> Store<M> {
         })
     }
 
+    #[inline]
     pub(crate) fn row<T: bytemuck::Pod>(&self, table: Table<T>, row: usize) -> &T {
         table.get(self.memory.as_ref(), row)
     }
 
+    #[inline]
     pub(crate) fn row_mut<T: bytemuck::Pod>(&mut self, table: Table<T>, row: usize) -> &mut T {
         table.get_mut(self.memory.as_mut(), row)
     }

@@ -50,6 +50,7 @@ impl<M: Memory> Store<M> {
         self.rings[queue as usize] = Ring { newest: index, len: len + 1 };
     }
 
+    #[inline]
     pub(crate) fn dequeue(&mut self, queue: Queue) -> Option<Index> {
         let Ring { newest, len } = self.rings[queue as usize];
         let oldest = *self.next_in(queue, newest.some()?);

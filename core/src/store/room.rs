@@ -96,6 +96,7 @@ impl<M: Memory> Store<M> {
         self.task_limit() as usize * PAYLOAD
     }
 
+    #[inline]
     pub(super) fn account(&self, caller: CallerId) -> &Account {
         self.row(self.accounts, caller.0.into())
     }
@@ -139,10 +140,12 @@ impl<M: Memory> Store<M> {
         (self.held.tasks, self.held.blocks as usize * BLOCK)
     }
 
+    #[inline]
     pub(super) fn beyond_share(&self, caller: CallerId) -> Usage {
         self.account(caller).unfinished.beyond(self.share_of(caller))
     }
 
+    #[inline]
     fn beyond_shares_if(&self, caller: CallerId, unfinished: Usage) -> Usage {
         self.beyond_shares
             .plus(unfinished.beyond(self.share_of(caller)))

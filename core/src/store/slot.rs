@@ -142,10 +142,12 @@ impl Slot {
 }
 
 impl<M: Memory> Store<M> {
+    #[inline]
     pub(crate) fn slot(&self, index: Index) -> &Slot {
         self.row(self.slots, index.row())
     }
 
+    #[inline]
     pub(crate) fn slot_mut(&mut self, index: Index) -> &mut Slot {
         self.row_mut(self.slots, index.row())
     }
@@ -155,6 +157,7 @@ impl<M: Memory> Store<M> {
     }
 
     /// The handle's task, unless it has been evicted.
+    #[inline]
     pub(crate) fn resolve(&self, key: Key) -> Option<Index> {
         let touched = (1..=self.slots_touched).contains(&{ key.index.0 });
         (touched && (1..=key.as_of).contains(&{ self.slot(key.index).born })).then_some(key.index)

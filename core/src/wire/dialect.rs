@@ -39,6 +39,7 @@ impl Dialect {
     }
 
     /// None where the dialect has no place for the field.
+    #[inline]
     pub(crate) const fn spell(self, field: Field) -> Option<Spelling> {
         use Dialect::{Rest03, Rpc03, V1};
         use Field as F;

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use a2a_mote_core::json::Out;
 use a2a_mote_core::model::{CallerId, Error, ErrorKind};
-use memmap2::MmapMut;
+use memmap2::{MmapMut, MmapOptions};
 
 use super::{Budget, Permit};
 
@@ -58,7 +58,12 @@ impl Buffer {
                 bytes.reserve_exact(total - bytes.len())
             }
             Storage::Heap(bytes) => {
-                let mut map = MmapMut::map_anon(self.limit).map_err(|_| NO_ROOM)?;
+                let mut options = MmapOptions::new();
+                // When all of it is paid for, one call is cheaper than a fault on each page.
+                if total == self.limit {
+                    options.populate();
+                }
+                let mut map = options.len(self.limit).map_anon().map_err(|_| NO_ROOM)?;
                 map[..bytes.len()].copy_from_slice(bytes);
                 self.storage = Storage::Mapped(map, bytes.len());
             }
