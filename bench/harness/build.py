@@ -35,16 +35,33 @@ def peer_command(name: str, *, tls: bool = False) -> tuple[str, ...]:
     _cargo_build(target, *flags, *(["--features", "tls"] if tls else []))
     # Both builds of one package go to the same file.
     copy = shutil.copy(target / "release" / name, target / f"{name}{'-tls' if tls else ''}")
-    return (str(copy), LISTEN)
+    return (_uncached(str(copy)), LISTEN)
+
+
+def mote_with_symbols() -> str:
+    target = ROOT / "target/symbols"
+    _cargo_build(target, "--config", "profile.release.strip=false")
+    return str(target / "release/mote")
 
 
 @cache
 def _mote() -> str:
-    if binary := os.environ.get("MOTE"):
-        return binary
-    target = ROOT / os.environ.get("CARGO_TARGET_DIR", "target")
-    _cargo_build(target)
-    return str(target / "release/mote")
+    if not (binary := os.environ.get("MOTE")):
+        target = ROOT / os.environ.get("CARGO_TARGET_DIR", "target")
+        _cargo_build(target)
+        binary = str(target / "release/mote")
+    return _uncached(binary)
+
+
+def _uncached(binary: str) -> str:
+    """As after a boot. A file just written is cached in large pieces, which count whole in RSS."""
+    try:
+        with Path(shutil.which(binary) or binary).open("rb") as file:
+            os.fsync(file.fileno())
+            os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+    except OSError as error:
+        raise BenchError(f"cannot read {binary}: {error}") from error
+    return binary
 
 
 def _cargo_build(target: Path, *flags: str) -> None:

@@ -7,11 +7,23 @@ from collections.abc import Callable, Collection
 from dataclasses import replace
 from pathlib import Path
 
-from . import BenchError, cpu, instructions, machine, memory, report, rounds, scale, state, stress
+from . import (
+    BenchError,
+    cpu,
+    instructions,
+    layout,
+    machine,
+    memory,
+    report,
+    rounds,
+    scale,
+    state,
+    stress,
+)
 from .contenders import SERVERS
 from .workloads import ALL as WORKLOADS
 
-SUITES = ("cpu", "scale", "instructions", "memory", "state", "stress")
+SUITES = ("cpu", "scale", "instructions", "memory", "state", "stress", "layout")
 EPILOG = """$MOTE names a mote binary to use instead of building one.
 Exit status: 0 if every target is met, 1 if one is missed, 2 if the run failed."""
 
@@ -65,6 +77,8 @@ def run_suite(options: argparse.Namespace) -> list[report.Target]:
             return scale.run(plan)
         case "instructions":
             return instructions.run()
+        case "layout":
+            return layout.run()
         case "memory":
             usual = memory.SHORT if options.short else memory.FULL
             tasks, clients = options.tasks or usual.more_tasks, options.clients or usual.clients
