@@ -168,6 +168,7 @@ fn children_do_not_inherit_secrets() {
     let env = [
         ("A_TOKEN", "hidden-1"),
         ("NOSTR_PRIVATE_KEY", "hidden-2"),
+        ("A2ACLI_BEARER", "hidden-3"),
         ("BUZZ_API_TOKEN", "passed"),
         ("PLAIN", "kept"),
     ];

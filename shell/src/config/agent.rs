@@ -18,10 +18,14 @@ const EXEC_CONCURRENCY: u32 = 4;
 const CONCURRENCY: u32 = 8;
 
 /// What a host of mote may leave in its environment, another mote included.
-const HOST_KEYS: [&str; 8] = [
+const HOST_KEYS: [&str; 12] = [
     delegation::NODE_ENV,
     delegation::TOKEN_ENV,
     delegation::DELEGATES_ENV,
+    "A2ACLI_API_KEY",
+    "A2ACLI_BEARER",
+    "A2ACLI_PUSH_CREDENTIALS",
+    "A2ACLI_PUSH_TOKEN",
     "BUZZ_PRIVATE_KEY",
     "BUZZ_ACP_PRIVATE_KEY",
     "BUZZ_API_TOKEN",
