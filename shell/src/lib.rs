@@ -1,6 +1,6 @@
 //! An A2A (Agent2Agent) node for small machines: 0.3 and 1.0, under a fixed memory ceiling.
 //!
-//! Every protocol rule is in [`a2a_mote_core`]. This crate moves the bytes, on tokio and hyper.
+//! The protocol's rules are in [`a2a_mote_core`]. This crate moves the bytes, on tokio and hyper.
 //!
 //! To serve an agent of your own, implement [`Agent`] and give it to a [`Server`]:
 //!
@@ -14,6 +14,7 @@
 mod acp;
 mod agents;
 mod bridge;
+mod bucket;
 mod cli;
 mod client;
 mod config;
@@ -21,6 +22,8 @@ mod delegation;
 #[cfg(feature = "discovery")]
 mod discovery;
 mod hub;
+#[cfg(feature = "mcp")]
+mod lines;
 mod net;
 mod printable;
 mod server;

@@ -42,6 +42,16 @@ impl<'a> Webhook<'a> {
         }
     }
 
+    /// The headers that each post carries, by their names in lower case.
+    pub fn headers(&self, mut header: impl FnMut(&'static str, fmt::Arguments<'_>)) {
+        if let Some(token) = self.token {
+            header("x-a2a-notification-token", format_args!("{token}"));
+        }
+        if let Some((scheme, credentials)) = self.scheme.zip(self.credentials) {
+            header("authorization", format_args!("{scheme} {credentials}"));
+        }
+    }
+
     pub(crate) fn fields(&self, emit: Emit<'_>) {
         match self.id {
             Some(id) => emit(Field::HookId, Body::Id(id)),

@@ -20,12 +20,15 @@ pub enum Route<'h> {
     Call(Call<'h>),
 }
 
+/// Where an agent's card is, under its base URL: the well-known path, then the older one.
+pub const CARD_PATHS: [&str; 2] = ["/.well-known/agent-card.json", "/.well-known/agent.json"];
+
 /// Settles the version, finds the agent and checks the caller.
 pub fn route<'h>(head: &Head<'h>, site: &impl Site) -> Result<Route<'h>, Refusal> {
     let (name, path) = split_agent(head.path);
     let is_rpc = matches!(path, "" | "/a2a") && head.method == "POST";
     let versions = site.versions();
-    let is_card = matches!(path, "/.well-known/agent-card.json" | "/.well-known/agent.json");
+    let is_card = CARD_PATHS.contains(&path);
     let mut named = versions.named(head.version());
     // The card is how a client learns which versions are served, so it is never refused for one.
     if is_card && named.is_none_or(|version| !versions.contains(version)) {

@@ -4,13 +4,11 @@
 //! core's scanner, because serde's trees take many times the size of their text.
 
 pub(crate) mod content;
-mod lines;
 mod message;
 mod outbox;
 
 use a2a_mote_core::json::{Text, Value};
 pub(crate) use agent_client_protocol_schema::{ProtocolVersion, v1 as schema};
-pub(crate) use lines::Lines;
 pub(crate) use message::{Id, Message, Unreadable};
 pub(crate) use outbox::Outbox;
 use serde::de::DeserializeOwned;

@@ -7,8 +7,8 @@ use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
 use a2a_mote_core::json::Value;
-use a2a_mote_core::wire::Version;
 use a2a_mote_core::wire::client::{Binding, Protocol, RemoteCard};
+use a2a_mote_core::wire::{CARD_PATHS, Version};
 use bytes::Bytes;
 use hyper::header::{AUTHORIZATION, COOKIE, HeaderName, HeaderValue, LOCATION};
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
@@ -23,8 +23,6 @@ use crate::net::{
     Connector, Credentials, Destination, Origin, Outgoing, Response, Trust, Url, is_loopback_host,
 };
 
-pub(super) const WELL_KNOWN: [&str; 2] =
-    ["/.well-known/agent-card.json", "/.well-known/agent.json"];
 pub(super) const MAX_CARD: usize = 256 * 1024;
 const MAX_REDIRECTS: usize = 5;
 const PATIENCE: Duration = Duration::from_secs(30);
@@ -183,7 +181,7 @@ impl Caller {
         let paths = if base.path().ends_with(".json") {
             &[""][..]
         } else {
-            &[WELL_KNOWN[0], WELL_KNOWN[1], ""]
+            &[CARD_PATHS[0], CARD_PATHS[1], ""]
         };
         let (mut statuses, mut invalid) = (Vec::new(), None);
         for path in paths {
@@ -209,7 +207,7 @@ impl Caller {
                     .and_then(|json| Card::new(unmarked(&json), Some(url.clone()), &url.origin))
                 {
                     // The URL itself is only a last guess, so what it holds is no bad card.
-                    Err(_) if statuses.len() > WELL_KNOWN.len() => {}
+                    Err(_) if statuses.len() > CARD_PATHS.len() => {}
                     Err(error) if error.cause == Cause::CardInvalid => {
                         invalid.get_or_insert(error);
                     }

@@ -2,11 +2,12 @@
 
 use std::fmt::Display;
 
+use a2a_mote_core::wire::CARD_PATHS;
 use hyper::HeaderMap;
 use hyper::header::CONTENT_TYPE;
 
 use super::call::read_body;
-use super::discover::{Fetched, MAX_CARD, WELL_KNOWN};
+use super::discover::{Fetched, MAX_CARD};
 use super::{CallError, Caller, Card, Cause};
 use crate::bridge::oasf::{self, Promise, Source};
 use crate::hub::Allowance;
@@ -94,7 +95,7 @@ impl Caller {
     /// A JSON file may be a record on a stranger's host, which gets no secret unless it asks.
     pub(super) async fn fetch_warily(&self, url: Url) -> Result<Fetched, CallError> {
         let path = url.path();
-        let is_file = path.ends_with(".json") && !WELL_KNOWN.iter().any(|end| path.ends_with(end));
+        let is_file = path.ends_with(".json") && !CARD_PATHS.iter().any(|end| path.ends_with(end));
         let credentials = self.credentials.as_ref();
         let has_secrets = |own: &Credentials| own.origin == url.origin && !own.headers.is_empty();
         if is_file && credentials.is_some_and(has_secrets) {

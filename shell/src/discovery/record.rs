@@ -8,7 +8,7 @@ use mdns_sd::{Error, ResolvedService, ScopedIp, ServiceInfo};
 use crate::net::Url;
 
 pub(super) const SERVICE: &str = "_a2a._tcp.local.";
-const CARD: &str = "/.well-known/agent-card.json";
+const CARD: &str = a2a_mote_core::wire::CARD_PATHS[0];
 /// How much of an agent's name fits in a DNS label, beside its number and a mark of conflict.
 const NAME_IN_LABEL: usize = 48;
 /// How many characters are kept of a name that someone else announced.

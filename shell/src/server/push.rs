@@ -1,5 +1,6 @@
 //! Posting push notifications. The node says what is due; this only carries it.
 
+use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -7,7 +8,7 @@ use a2a_mote_core::model::{Error, ErrorKind, Webhook};
 use a2a_mote_core::node::{Delivery, Posted};
 use bytes::Bytes;
 use hyper::HeaderMap;
-use hyper::header::{AUTHORIZATION, CONTENT_TYPE, HeaderName, HeaderValue};
+use hyper::header::{HeaderName, HeaderValue};
 use tokio::task::{Id, JoinSet};
 use tokio::time::{Instant, timeout, timeout_at};
 
@@ -21,8 +22,6 @@ const MAX_PER_ORIGIN: usize = 4;
 const POST_LIMIT: Duration = Duration::from_secs(15);
 /// A post younger than this is likely to end soon, so is worth waiting for.
 const BRISK: Duration = Duration::from_millis(100);
-
-const TOKEN: HeaderName = HeaderName::from_static("x-a2a-notification-token");
 
 /// Refuses a webhook that could never be posted to. Its name is resolved and checked at each post.
 pub(super) fn check(webhook: &Webhook<'_>, connector: &Connector) -> Result<(), Error> {
@@ -144,18 +143,14 @@ fn end(hub: &Hub, delivery: Delivery, posted: Posted) -> bool {
 
 /// The node has checked that each setting is fit for a header.
 fn headers(webhook: &Webhook<'_>, media_type: &str) -> HeaderMap {
-    let authorization = webhook
-        .scheme
-        .zip(webhook.credentials)
-        .map(|(scheme, credentials)| format!("{scheme} {credentials}"));
-    let all = [
-        (CONTENT_TYPE, Some(media_type.to_owned())),
-        (TOKEN, webhook.token.map(|token| token.to_string())),
-        (AUTHORIZATION, authorization),
-    ];
-    all.into_iter()
-        .filter_map(|(name, value)| Some((name, HeaderValue::try_from(value?).ok()?)))
-        .collect()
+    let mut headers = HeaderMap::new();
+    let mut add = |name, value: fmt::Arguments<'_>| {
+        let value = HeaderValue::try_from(value.to_string()).ok();
+        headers.extend(value.map(|value| (HeaderName::from_static(name), value)));
+    };
+    add("content-type", format_args!("{media_type}"));
+    webhook.headers(add);
+    headers
 }
 
 async fn post(

@@ -8,8 +8,9 @@ use tokio::process::ChildStdout;
 use super::link::{Link, MAX_BACKLOG, Route};
 use super::permission::cancelled;
 use crate::acp::schema::{CLIENT_METHOD_NAMES, Error};
-use crate::acp::{self, Id, Lines, Message, Unreadable};
+use crate::acp::{self, Id, Message, Unreadable};
 use crate::agents::Outcome;
+use crate::lines::Lines;
 use crate::printable::Printable;
 
 /// How long one call with a full backlog may hold up the others, before it is cut off.

@@ -30,9 +30,10 @@ pub(crate) use self::references::References;
 use self::requests::Requests;
 use self::sessions::Sessions;
 use crate::acp::schema::{Error, ErrorCode};
-use crate::acp::{Id, Lines, Outbox};
+use crate::acp::{Id, Outbox};
 use crate::config::{Peer, Size};
 use crate::hub::{Allowance, Budget};
+use crate::lines::Lines;
 use crate::net::Connector;
 
 /// The largest line from the host, request to the agent, or event from it.

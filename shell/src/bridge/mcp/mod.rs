@@ -7,7 +7,6 @@ mod agent;
 mod calls;
 mod excerpt;
 mod protocol;
-mod rate;
 mod report;
 mod running;
 mod stdio;
@@ -21,14 +20,17 @@ use tokio::time::{Instant, timeout_at};
 
 use self::calls::Calls;
 use self::protocol::{Incoming, Reply};
-use self::rate::Rate;
 use self::running::Running;
 use self::stdio::{Line, Stdio};
 use self::tools::Request;
-use crate::config::Config;
+use crate::bucket::Bucket;
+use crate::config::{Config, Rate};
 
 /// How long calls may go on once the host has closed stdin.
 const FAREWELL: Duration = Duration::from_secs(5);
+/// So that a model in a loop cannot flood an agent.
+const CALLS: Rate = Rate { count: 30, period: Duration::from_secs(30) };
+const TOO_MANY_CALLS: &str = "too many calls: wait 1 s and try again; to wait for a task, give get_task wait_seconds instead of polling";
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -43,12 +45,12 @@ type Outcome = Result<String, String>;
 struct Session {
     read_only: bool,
     calls: Arc<Calls>,
-    rate: Rate,
+    rate: Bucket,
     running: Running,
 }
 
 pub(crate) async fn run(Args { read_only }: Args, config: Config) -> io::Result<()> {
-    let (calls, rate) = (Arc::new(Calls::new(config)), Rate::new(Instant::now()));
+    let (calls, rate) = (Arc::new(Calls::new(config)), Bucket::whole(Instant::now().into_std()));
     let mut session = Session { read_only, calls, rate, running: Running::default() };
     let mut stdio = Stdio::new();
     loop {
@@ -90,7 +92,7 @@ impl Session {
     }
 
     fn start(&mut self, reply: &Reply, request: Request) -> Result<(), String> {
-        self.rate.admit(Instant::now())?;
+        self.rate.admit(CALLS, Instant::now().into_std()).map_err(|_| TOO_MANY_CALLS)?;
         let calls = Arc::clone(&self.calls);
         self.running.start(reply.clone(), async move { calls.run(request).await })
     }

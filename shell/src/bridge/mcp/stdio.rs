@@ -3,49 +3,41 @@
 use std::io;
 use std::time::Duration;
 
-use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader, Stdin, Stdout};
+use a2a_mote_core::model::CallerId;
+use tokio::io::{AsyncWriteExt, Stdin, Stdout};
+
+use crate::hub::{Allowance, Budget, Buffer};
+use crate::lines::Lines;
 
 pub(super) const MAX_LINE: usize = 1024 * 1024;
 /// How long the host may leave a reply unread.
 const WRITE_LIMIT: Duration = Duration::from_mins(5);
 
 pub(super) enum Line {
-    Whole(Vec<u8>),
-    /// It has been skipped, up to its end.
+    Whole(Buffer),
+    /// It is skipped, up to its end.
     TooLong,
     End,
 }
 
 pub(super) struct Stdio {
-    input: BufReader<Stdin>,
+    input: Lines<Stdin>,
     output: Stdout,
-    /// The line so far. None once it is too long.
-    partial: Option<Vec<u8>>,
+    room: Allowance,
 }
 
 impl Stdio {
     pub(super) fn new() -> Self {
-        let (input, output) = (BufReader::new(tokio::io::stdin()), tokio::io::stdout());
-        Self { input, output, partial: Some(Vec::new()) }
+        let limit = MAX_LINE + "\n".len();
+        let room = Allowance { budget: Budget::new(limit, 1), caller: CallerId(0), limit };
+        Self { input: Lines::new(tokio::io::stdin()), output: tokio::io::stdout(), room }
     }
 
-    /// Dropping the future loses nothing. It has no deadline, because a host may idle for days.
+    /// Dropping the future loses nothing.
     pub(super) async fn read(&mut self) -> io::Result<Line> {
-        loop {
-            let bytes = self.input.fill_buf().await?;
-            if bytes.is_empty() && self.partial.as_ref().is_some_and(Vec::is_empty) {
-                return Ok(Line::End);
-            }
-            let newline = bytes.iter().position(|&byte| byte == b'\n');
-            let (len, ended) = newline.map_or((bytes.len(), bytes.is_empty()), |at| (at, true));
-            match &mut self.partial {
-                Some(line) if line.len() + len <= MAX_LINE => line.extend(&bytes[..len]),
-                partial => *partial = None,
-            }
-            self.input.consume(len + usize::from(newline.is_some()));
-            if ended {
-                return Ok(self.partial.replace(Vec::new()).map_or(Line::TooLong, Line::Whole));
-            }
+        match self.input.next(|| self.room.buffer()).await {
+            Err(fault) if fault.kind() == io::ErrorKind::InvalidData => Ok(Line::TooLong),
+            line => Ok(line?.map_or(Line::End, Line::Whole)),
         }
     }
 
