@@ -38,6 +38,7 @@ async fn main() -> Result<(), Box<dyn Error>> {
     #[cfg(feature = "tls")]
     if let [_, _, cert, key] = &std::env::args().collect::<Vec<_>>()[..] {
         use a2a_server::tls::axum_server::{self, accept::NoDelayAcceptor, tls_rustls};
+        #[allow(deprecated, reason = "it is the cryptography that mote uses")]
         let _ = rustls::crypto::ring::default_provider().install_default();
         let config = tls_rustls::RustlsConfig::from_pem_file(cert, key).await?;
         let acceptor = tls_rustls::RustlsAcceptor::new(config).acceptor(NoDelayAcceptor);
