@@ -87,7 +87,9 @@ impl<M: Memory> Store<M> {
             if by_tasks { held.tasks } else { held.blocks }
         };
         let oldest = |caller| Some((holding(caller), self.evictable(class, caller, claim).next()?));
-        let candidates = self.callers().filter(|&caller| eligible(caller)).filter_map(oldest);
+        // Most rows are kept for callers that a host may add, and hold nothing.
+        let holders = self.callers().filter(|&caller| holding(caller) > 0 && eligible(caller));
+        let candidates = holders.filter_map(oldest);
         candidates.max_by_key(|&(holding, _)| holding).map(|(_, index)| index)
     }
 

@@ -93,7 +93,8 @@ impl<M: Memory> Store<M> {
         if bytes.len() < needed {
             return Err(needed);
         }
-        bytes[..zeroed].fill(0);
+        // Writing zeros over zeros would make a lazy host find pages for them.
+        bytes[..zeroed].iter_mut().filter(|byte| **byte != 0).for_each(|byte| *byte = 0);
         let blocks = Blocks::new(taken, bytes.len() - taken);
         Ok(Self {
             memory,
