@@ -10,7 +10,8 @@ use serde_json::{Value as Json, json};
 use crate::bench::{BUSY, Bench, NOT_FOUND, TOO_LARGE, UNSUPPORTED, chunk, events, status};
 use crate::model::{Task, ends_stream, essence};
 
-const SEEDS: u64 = 24;
+/// The Arm builds run under emulation, at a fraction of the speed.
+const SEEDS: u64 = if cfg!(target_arch = "x86_64") { 24 } else { 8 };
 const STEPS: usize = 600;
 const STORE: usize = 14 * 1024;
 const KEEP_PARKED: Duration = Duration::from_secs(40);
