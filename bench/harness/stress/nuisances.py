@@ -92,7 +92,10 @@ def _status(peer: socket.socket) -> str:
 def _echo(scene: Scene, payload: flood.Payload, token: str) -> str:
     before, after = payload.halves
     pieces = (before, str(uuid.uuid4()).encode(), after)
-    outcome = flood.judge(rpc.post(scene.port, *pieces, path=_path("echo"), token=token), payload)
+    reply = rpc.post(scene.port, *pieces, path=_path("echo"), token=token)
+    outcome = flood.judge(reply, payload)
+    if token == POLITE and outcome == flood.REFUSED:
+        outcome += f": {json.loads(reply.body)['error']['message']}"
     scene.over.wait(PAUSE_SECONDS)
     return outcome
 

@@ -11,15 +11,24 @@ const STALL: u64 = 5_000;
 #[derive(Clone, Copy)]
 struct Class {
     parked: bool,
-    being_read: bool,
+    readers: Readers,
+}
+
+#[derive(Clone, Copy)]
+enum Readers {
+    None,
+    Stalled,
+    /// Any, if the task's caller holds more than its share, and the claimant will not.
+    Displaced,
 }
 
 /// Running and queued tasks are in no class.
-const ORDER: [Class; 4] = [
-    Class { parked: false, being_read: false },
-    Class { parked: true, being_read: false },
-    Class { parked: false, being_read: true },
-    Class { parked: true, being_read: true },
+const ORDER: [Class; 5] = [
+    Class { parked: false, readers: Readers::None },
+    Class { parked: true, readers: Readers::None },
+    Class { parked: false, readers: Readers::Stalled },
+    Class { parked: true, readers: Readers::Stalled },
+    Class { parked: false, readers: Readers::Displaced },
 ];
 
 /// Room that a caller wants.
@@ -108,9 +117,19 @@ impl<M: Memory> Store<M> {
             .take_while(move |&index| claim.now.saturating_sub(self.slot(index).since) >= keep)
             .filter(move |&index| {
                 let slot = self.slot(index);
-                let stalled = claim.now.saturating_sub(slot.read_at) >= STALL;
                 let being_read = slot.pins > 0 || self.is_queued(Queue::Owing, index);
-                index != claim.task && being_read == class.being_read && (stalled || !being_read)
+                let stalled = claim.now.saturating_sub(slot.read_at) >= STALL;
+                index != claim.task
+                    && match class.readers {
+                        Readers::None => !being_read,
+                        Readers::Stalled => being_read && stalled,
+                        Readers::Displaced => {
+                            being_read
+                                && !stalled
+                                && self.is_within_share(claim.caller, claim.usage)
+                                && !self.is_within_share(caller, Usage::NONE)
+                        }
+                    }
             })
     }
 }

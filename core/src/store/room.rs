@@ -135,6 +135,11 @@ impl<M: Memory> Store<M> {
         if caller.0 < self.shape.sharing { self.share() } else { Usage::NONE }
     }
 
+    /// Whether all that `caller` holds, finished or not, would fit its share with `more`.
+    pub(super) fn is_within_share(&self, caller: CallerId, more: Usage) -> bool {
+        self.account(caller).held.plus(more).beyond(self.share_of(caller)) == Usage::NONE
+    }
+
     /// How many tasks there are, and the bytes that they take.
     pub(crate) fn usage(&self) -> (u32, usize) {
         (self.held.tasks, self.held.blocks as usize * BLOCK)

@@ -66,6 +66,22 @@ fn a_reader_protects_its_task_until_it_stalls_and_nothing_else_can_go() {
 }
 
 #[test]
+fn readers_cannot_take_another_callers_share() {
+    let bench = &mut small(8, 2);
+    let mut readers = [(); 8].map(|()| {
+        let read = bench.completed("x");
+        bench.open("GetTask", json!({"id": read})).unwrap()
+    });
+    assert_eq!(bench.start("x").unwrap_err(), BUSY);
+    bench.caller = 1;
+    let _share = [(); 2].map(|()| bench.start("x").unwrap());
+    assert_eq!(bench.start("x").unwrap_err(), BUSY);
+    let cut = readers.each_mut().map(|reply| bench.drain(reply).1 == Progress::Cut);
+    assert_eq!(cut, [true, true, false, false, false, false, false, false]);
+    readers.into_iter().for_each(|reply| bench.node.close(reply));
+}
+
+#[test]
 fn a_refused_send_evicts_nothing() {
     let bench = &mut small(10, 1);
     let finished = bench.completed("x");
