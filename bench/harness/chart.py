@@ -13,7 +13,7 @@ COLOURS = {
 }
 WIDTH, LEFT, RIGHT, TOP, ROW = 800, 250, 770, 70, 30
 # The axis is logarithmic, in multiples of mote's cost.
-TICKS = (0.1, 1, 10, 100, 1000, 10_000)
+TICKS = (0.01, 0.1, 1, 10, 100, 1000)
 
 
 def _x(ratio: float) -> float:
