@@ -22,6 +22,8 @@ mod delegation;
 #[cfg(feature = "discovery")]
 mod discovery;
 mod hub;
+#[cfg(any(feature = "acp", feature = "bench"))]
+mod interrupt;
 #[cfg(feature = "mcp")]
 mod lines;
 mod net;

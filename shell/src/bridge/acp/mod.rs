@@ -23,7 +23,6 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use a2a_mote_core::model::CallerId;
-use tokio::signal::unix::{SignalKind, signal};
 use tokio::time::timeout;
 
 pub(crate) use self::references::References;
@@ -33,6 +32,7 @@ use crate::acp::schema::{Error, ErrorCode};
 use crate::acp::{Id, Outbox};
 use crate::config::{Peer, Size};
 use crate::hub::{Allowance, Budget};
+use crate::interrupt::Interrupt;
 use crate::lines::Lines;
 use crate::net::Connector;
 
@@ -75,8 +75,7 @@ fn error(code: ErrorCode, message: impl Into<String>) -> Error {
 
 pub(crate) async fn run(mut settings: Settings) -> io::Result<()> {
     settings.peer.extensions.extend(settings.references.extension());
-    let (mut terminate, mut interrupt) =
-        (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+    let mut interrupt = Interrupt::catch()?;
     let (outbox, writer) = Outbox::new(tokio::io::stdout(), OUTBOX.0);
     let mut writer = tokio::spawn(writer);
     let (budget, sessions) = (Budget::new(BUFFERS.0, 1), Sessions::default());
@@ -88,8 +87,7 @@ pub(crate) async fn run(mut settings: Settings) -> io::Result<()> {
         Ok(Err(error)) = &mut writer => {
             Err(io::Error::other(format!("the ACP host stopped reading: {error}")))
         }
-        _ = terminate.recv() => Ok(()),
-        _ = interrupt.recv() => Ok(()),
+        () = interrupt.arrived() => Ok(()),
     };
     // Nobody is left to read an answer, so the remote should not go on with one.
     adapter.sessions.cancel_all();

@@ -4,7 +4,6 @@ use std::io;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use tokio::signal::unix::{Signal, SignalKind, signal};
 use tokio::sync::watch;
 use tokio::time::{Instant, sleep, sleep_until};
 
@@ -12,27 +11,11 @@ use super::job::Job;
 use super::tally::Tally;
 use crate::cli::progress;
 use crate::hub::lock;
+use crate::interrupt::Interrupt;
 
 const REFRESH: Duration = Duration::from_millis(500);
 /// So that an agent which is down is not dialled in a tight loop.
 const PAUSE_AFTER_ERROR: Duration = Duration::from_millis(10);
-
-/// Ctrl-C or SIGTERM, which end the run early, with its report.
-pub(super) struct Interrupt([Signal; 2]);
-
-impl Interrupt {
-    pub(super) fn catch() -> io::Result<Self> {
-        Ok(Self([signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?]))
-    }
-
-    pub(super) async fn arrived(&mut self) {
-        let [interrupt, terminate] = &mut self.0;
-        tokio::select! {
-            _ = interrupt.recv() => {}
-            _ = terminate.recv() => {}
-        }
-    }
-}
 
 /// Returns what happened, and in how long. Requests still in progress at the end are not counted.
 pub(super) async fn run(

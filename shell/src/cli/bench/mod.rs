@@ -16,6 +16,7 @@ use report::Report;
 use super::target::Target;
 use crate::client::{CallError, standalone_allowance};
 use crate::config::{Config, Peer};
+use crate::interrupt::Interrupt;
 
 const MAX_CONCURRENCY: i64 = 1000;
 const MAX_SIZE: ByteSize = ByteSize::mib(32);
@@ -62,7 +63,7 @@ fn duration(text: &str) -> Result<Duration, &'static str> {
 
 pub(super) async fn run(args: Args, config: &Config) -> Result<(), CallError> {
     // Caught from here on, so that the node cannot be left behind.
-    let mut interrupt = load::Interrupt::catch()?;
+    let mut interrupt = Interrupt::catch()?;
     let node = if args.target.is_named() { None } else { Some(OwnNode::start().await?) };
     let usual = node.as_ref().map_or(Ok(Peer::default()), |node| config.peer(node.url()))?;
     let prepare = async {
