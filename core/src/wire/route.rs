@@ -21,7 +21,7 @@ pub enum Route<'h> {
 }
 
 /// Where an agent's card is, under its base URL: the well-known path, then the older one.
-pub const CARD_PATHS: [&str; 2] = ["/.well-known/agent-card.json", "/.well-known/agent.json"];
+pub const CARD_PATHS: &[&str] = &["/.well-known/agent-card.json", "/.well-known/agent.json"];
 
 /// Settles the version, finds the agent and checks the caller.
 pub fn route<'h>(head: &Head<'h>, site: &impl Site) -> Result<Route<'h>, Refusal> {
