@@ -1,7 +1,8 @@
 //! The A2A (Agent2Agent) protocol, versions 0.3 and 1.0, in fixed memory.
 //!
-//! This crate holds every protocol rule. It has no allocator, sockets or clock: the host lends it
-//! one slice of memory, and passes in the time and a random seed.
+//! This crate holds the protocol's rules, except two that need an allocator: the canonical form of
+//! a signed card, and catching up with a remote task after a dropped stream. It has no allocator,
+//! sockets or clock: the host lends it one slice of memory, and passes in the time and a random seed.
 //!
 //! # Layers
 //!
@@ -16,13 +17,21 @@
 //!
 //! # One request
 //!
-//! [`wire::route`] looks at the head and says who calls which agent. [`wire::Call::read`] turns the
-//! body into a request. [`node::Node::handle`] applies it and returns a [`node::Reply`], a cursor
-//! that [`node::Node::read`] turns into bytes, a window at a time. Meanwhile
-//! [`node::Node::poll_turn`] hands out work, and agents report with [`node::Node::update`].
+//! [`wire::route`] looks at an HTTP head and says who calls which agent; over any other transport
+//! the host says so itself, with [`wire::Call::new`]. [`wire::Call::read`] turns the body into a
+//! request. [`node::Node::handle`] applies it and returns a [`node::Reply`], a cursor that
+//! [`node::Node::read`] turns into bytes, a window at a time. Meanwhile [`node::Node::poll_turn`]
+//! hands out work, and agents report with [`node::Node::update`].
+//!
+//! ```
+#![doc = include_str!("../examples/node.rs")]
+//! ```
+//!
+//! [`wire::client`] has an example of the calling side.
 
 #![no_std]
 
+mod backoff;
 #[cfg(feature = "embedded-io")]
 pub mod embedded;
 pub mod json;
@@ -30,6 +39,8 @@ pub mod model;
 pub mod node;
 mod store;
 pub mod wire;
+
+pub use backoff::Backoff;
 
 /// Without the feature, no path leads to the code for webhooks, and the linker drops it.
 const PUSH: bool = cfg!(feature = "push");

@@ -1,7 +1,7 @@
 //! An agent's view of the message that it is to answer.
 //!
-//! It reads the stored fields themselves, copied out of the blocks so that they lie together. No
-//! JSON is written or scanned on the way to an agent.
+//! It reads the stored fields themselves, copied out of the blocks so that they lie together. Text
+//! and files are viewed as they were stored; only data and metadata are parsed again.
 
 use bytemuck::Contiguous;
 

@@ -3,15 +3,15 @@
 use core::time::Duration;
 
 use super::reply::{Plan, Shape};
-use super::{Memory, Node, Now, Reply};
+use super::{Memory, Node, Now, Reply, millis};
+use crate::Backoff;
 use crate::json::Out;
 use crate::model::CallerId;
 use crate::store::{Header, Index, Key, Kind, Mark, Pos, Queue, WebhookRecord};
 use crate::wire::Framing;
 
-// In milliseconds. The pause doubles after each failure.
-const FIRST_PAUSE: u64 = 1_000;
-const LONGEST_PAUSE: u64 = 60_000;
+const BACKOFF: Backoff = Backoff::new(Duration::from_secs(1), Duration::from_secs(60));
+/// In milliseconds.
 const POSTPONEMENT: u64 = 200;
 /// About four minutes of trying.
 const MAX_FAILURES: u8 = 10;
@@ -132,7 +132,8 @@ impl<M: Memory> Node<M> {
             Posted::Postponed => POSTPONEMENT,
             Posted::Failed if !gives_up => {
                 record.failures += 1;
-                LONGEST_PAUSE.min(FIRST_PAUSE << (record.failures - 1))
+                // No noise: the host paces each receiver, and the schedule is a documented one.
+                millis(BACKOFF.pause(u32::from(record.failures) - 1, 0))
             }
             Posted::Taken | Posted::Failed => {
                 (record.next, record.next_ordinal) =

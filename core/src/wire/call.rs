@@ -1,8 +1,9 @@
-//! A routed request whose body is still to come.
+//! A request whose body is still to come.
 
+use super::framing::JSON;
 use super::method::Method;
 use super::rest::Resource;
-use super::{Framing, Operation, Refusal, Request, Site, params, rpc};
+use super::{Dialect, Framing, Operation, Refusal, Request, Site, Version, params, rpc};
 use crate::json::{Text, Value};
 use crate::model::{AgentId, CallerId, Error, ErrorKind, Message};
 
@@ -12,7 +13,10 @@ const MAX_NESTING: u32 = 64;
 /// No registered media type is longer, less its parameters.
 const MAX_MEDIA_TYPE: usize = 128;
 
-/// An operation that [`route`](super::route) has let in. Read its body next.
+pub(super) const NOT_PERMITTED: Error =
+    Error::new(ErrorKind::Forbidden, "this caller may not use this agent");
+
+/// An operation that has been let in, by [`route`](super::route) or [`Call::new`]. Read its body next.
 #[derive(Clone, Debug)]
 pub struct Call<'h> {
     pub(super) caller: CallerId,
@@ -25,6 +29,28 @@ pub struct Call<'h> {
 }
 
 impl Call<'_> {
+    /// A call that has no HTTP head: the host knows by other means who calls whom, and which
+    /// `extensions` they ask for.
+    ///
+    /// Its body is a JSON-RPC request. Its reply is one JSON-RPC response, or for a stream one for
+    /// each event, without SSE; see [`Reply::ends_event`](crate::node::Reply::ends_event).
+    pub fn new(
+        caller: CallerId,
+        agent: AgentId,
+        version: Version,
+        extensions: &[&str],
+        site: &impl Site,
+    ) -> Result<Self, Refusal> {
+        let mut framing = Framing::new(Dialect::new(version, false), true, JSON);
+        (framing.settled, framing.bare_events) = (site.versions().contains(version), true);
+        if !site.permits(caller, agent) {
+            return Err(Refusal::new(framing, NOT_PERMITTED));
+        }
+        let lacks_extension = site.required_extensions(agent).any(|uri| !extensions.contains(&uri));
+        let max_body = site.max_body();
+        Ok(Self { caller, agent, resource: None, framing, max_body, lacks_extension })
+    }
+
     /// Who is calling.
     pub const fn caller(&self) -> CallerId {
         self.caller

@@ -25,8 +25,10 @@ pub(crate) struct Framing {
     /// False if the request's version is not served.
     pub(super) settled: bool,
     pub(super) is_rpc: bool,
-    /// The answer is a stream of SSE events.
+    /// The answer is a stream of events.
     pub(super) stream: bool,
+    /// The transport tells events apart by itself, so they need no SSE around them.
+    pub(crate) bare_events: bool,
     rpc_id: heapless::Vec<u8, MAX_RPC_ID, u8>,
     /// The request's own JSON type: some clients accept no other.
     media_type: &'static str,
@@ -42,6 +44,7 @@ impl Framing {
             settled: true,
             is_rpc,
             stream: false,
+            bare_events: false,
             rpc_id: heapless::Vec::new(),
             media_type,
         }
@@ -86,7 +89,7 @@ impl Framing {
     }
 
     pub(super) fn open_as(&self, key: &str, out: Out<'_>) {
-        if self.stream {
+        if self.is_sse() {
             out(b"data: ");
         }
         if self.is_rpc {
@@ -102,9 +105,13 @@ impl Framing {
         if self.is_rpc {
             out(b"}");
         }
-        if self.stream {
+        if self.is_sse() {
             out(b"\n\n");
         }
+    }
+
+    const fn is_sse(&self) -> bool {
+        self.stream && !self.bare_events
     }
 
     /// 0.3 REST defines the list as a bare array, with no paging.

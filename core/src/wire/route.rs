@@ -1,5 +1,6 @@
 //! From a request's head to a decision, before any of the body is read.
 
+use super::call::NOT_PERMITTED;
 use super::framing::{A2A_JSON, JSON};
 use super::rest::Resource;
 use super::{Call, Dialect, Framing, Head, Refusal, Site, Version, Versions};
@@ -115,7 +116,7 @@ fn admit<'h>(
         "valid credentials are required, as the card says; such as the header Authorization: Bearer TOKEN",
     ))?;
     if !site.permits(caller, agent) {
-        return Err(Error::new(ErrorKind::Forbidden, "this caller may not use this agent"));
+        return Err(NOT_PERMITTED);
     }
     // Insisting on the type also keeps out web forms, which cannot set it.
     if resource.is_none_or(|resource| resource.has_body())

@@ -12,7 +12,7 @@ use serde_json::{Value as Json, json};
 const EPOCH: Duration = Duration::from_secs(1_767_225_600);
 
 /// Agents and callers are named by their numbers.
-struct Numbered;
+pub(crate) struct Numbered;
 
 impl Site for Numbered {
     fn versions(&self) -> Versions {

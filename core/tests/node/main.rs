@@ -7,6 +7,8 @@ mod bench;
 mod content;
 mod durable;
 mod eviction;
+mod headless;
+mod keys;
 mod lifecycle;
 mod listing;
 mod model;

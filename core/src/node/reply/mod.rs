@@ -27,7 +27,7 @@ const MAX_PIECE: usize = 1024;
 /// What [`Node::read`] stopped at.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Progress {
-    /// The buffer is full. Read again.
+    /// The buffer is full, or an [event has ended](Reply::ends_event). Read again.
     More,
     /// There is nothing more until the reply's [`Topic`] changes. A stream is between two events.
     Waiting,
@@ -52,6 +52,14 @@ impl Reply {
     /// The status and headers.
     pub fn head(&self) -> ResponseHead {
         self.framing.head()
+    }
+
+    /// Whether the last read ended a response: the only one, or one event of a stream.
+    ///
+    /// This is for the reply to a [`Call::new`](crate::wire::Call::new), of which no read gives
+    /// bytes of two events.
+    pub const fn ends_event(&self) -> bool {
+        self.cursor.ends_event
     }
 
     /// What [`Node::poll_changed`] gives when a waiting reply may have more.
@@ -144,6 +152,7 @@ struct Cursor {
     run: Run,
     /// See [`Window::sent`].
     sent: usize,
+    ends_event: bool,
 }
 
 /// One task's log, and the dialect to show it in.
@@ -190,8 +199,14 @@ impl<M: Memory> Node<M> {
             slot.pins += 1;
             slot.read_at = now.millis;
         }
-        let cursor =
-            Cursor { task: plan.key.index, step: Step::Begin, fold: None, run: Run::DONE, sent: 0 };
+        let cursor = Cursor {
+            task: plan.key.index,
+            step: Step::Begin,
+            fold: None,
+            run: Run::DONE,
+            sent: 0,
+            ends_event: false,
+        };
         Reply { plan, framing, cursor, caught_up: None }
     }
 
@@ -236,9 +251,14 @@ impl Cursor {
         buffer: &mut [u8],
     ) -> (usize, Progress) {
         let mut window = Window::new(buffer, self.sent);
+        self.ends_event = false;
         let progress = loop {
             if self.step == Step::Done {
+                self.ends_event = true;
                 break Progress::Done;
+            }
+            if self.ends_event {
+                break Progress::More;
             }
             if self.task != Index::NONE
                 && store.resolve(Key { index: self.task, ..plan.key }).is_none()

@@ -98,6 +98,7 @@ impl Cursor {
             (Step::Close { then }, _) => {
                 view.mark(Field::EndAs, out);
                 framing.close(out);
+                self.ends_event = framing.bare_events;
                 then.map_or(Step::Done, Step::Event)
             }
             (Step::Event(next), _) if next.ordinal == view.store.slot(view.task).records => {

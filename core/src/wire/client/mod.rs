@@ -1,6 +1,10 @@
 //! The calling side: reading a card, writing requests and reading replies, in any dialect.
 //!
 //! Like the rest of the crate this does no I/O, so firmware can call out too.
+//!
+//! ```
+#![doc = include_str!("../../../examples/client.rs")]
+//! ```
 
 mod answer;
 mod ask;

@@ -34,14 +34,14 @@ fn fill<'a>(object: Value<'a>, members: &mut [Member<'a>]) {
     }
 }
 
+/// An underscore counts only between two words, so `text_` and `task__id` are unknown keys.
 fn camel_case(key: Text<'_>) -> Option<heapless::Vec<u8, MAX_NAME>> {
-    let (mut name, mut raise) = (heapless::Vec::new(), false);
-    for letter in key.chars() {
-        let letter = u8::try_from(letter).ok()?;
-        if letter != b'_' {
-            name.push(if raise { letter.to_ascii_uppercase() } else { letter }).ok()?;
+    let (mut name, mut letters) = (heapless::Vec::new(), key.chars());
+    while let Some(mut letter) = letters.next() {
+        if letter == '_' {
+            letter = letters.next().filter(char::is_ascii_lowercase)?.to_ascii_uppercase();
         }
-        raise = letter == b'_';
+        name.push(letter.try_into().ok()?).ok()?;
     }
     Some(name)
 }
