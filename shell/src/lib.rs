@@ -10,42 +10,40 @@
 //!
 //! To call another agent, use a [`Client`].
 
-#[cfg(feature = "acp")]
-mod acp;
+// The small shell has what any part needs, and a build may lack the part.
+#![cfg_attr(not(feature = "default"), allow(dead_code, unused_imports))]
+#![warn(missing_debug_implementations)]
+
 mod agents;
+mod app;
+mod base;
+mod binding;
 mod bridge;
-mod bucket;
 mod cli;
 mod client;
-mod config;
-mod delegation;
 #[cfg(feature = "discovery")]
 mod discovery;
+mod format;
 mod hub;
-#[cfg(any(feature = "acp", feature = "bench"))]
-mod interrupt;
-#[cfg(feature = "mcp")]
-mod lines;
+mod monitor;
 mod net;
-mod printable;
-mod server;
-#[cfg_attr(not(feature = "signing"), path = "signing/absent.rs")]
-mod signing;
-#[cfg_attr(not(feature = "state"), path = "state/absent.rs")]
+mod on_finish;
+#[cfg(feature = "state")]
 mod state;
-mod usage;
 
-pub use a2a_mote_core::json::{Text, Value};
+pub use a2a_mote_core::json::{SyntaxError, Text, Value};
 pub use a2a_mote_core::model::{
-    Artifact, Card, Content, Error, ErrorKind, Event, Extension, Message, Part, Provider, Role,
-    Skill, Task, TaskState, Webhook,
+    Artifact, ArtifactUpdate, Artifacts, Card, Content, ContentReader, Error, ErrorKind, Event,
+    Extension, Input as InputView, Message, Messages, Part, Parts, Provider, Raw, Role, Skill,
+    Status, StatusUpdate, Task, TaskState, Webhook,
 };
 pub use a2a_mote_core::node::{AgentLimits, Stopped};
-pub use a2a_mote_core::wire::client::{ListOptions, Page, RemoteCard, SendOptions};
-pub use agents::{Agent, Outcome};
+pub use a2a_mote_core::wire::client::{
+    Interface, ListOptions, Page, RemoteCard, RemoteSkill, SendOptions,
+};
+pub use app::{Builder, Config, Server};
+pub use base::{Outcome, SetupError};
 #[doc(hidden)]
 pub use cli::main;
 pub use client::{Answer, CallError, Client};
-pub use config::{Config, SetupError};
-pub use hub::{Input, Turn};
-pub use server::{Builder, Server};
+pub use hub::{Agent, Input, Turn};

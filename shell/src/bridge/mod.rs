@@ -6,5 +6,3 @@ pub(crate) mod acp;
 pub(crate) mod mcp;
 #[cfg(feature = "nostr")]
 pub(crate) mod nostr;
-#[cfg(feature = "oasf")]
-pub(crate) mod oasf;

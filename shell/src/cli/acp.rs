@@ -4,9 +4,10 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::target::Target;
+use super::{CommandError, Invocation, Run};
+use crate::app::ConfigFile;
 use crate::bridge::acp::{self, References, Settings};
-use crate::client::{CallError, Cause};
-use crate::config::{Config, Peer};
+use crate::client::Peer;
 
 /// Less would flood the host.
 const SHORTEST_KEEP_ALIVE: Duration = Duration::from_millis(50);
@@ -28,18 +29,26 @@ pub(super) struct Args {
     target: Target,
 }
 
-pub(super) async fn run(args: Args, config: &Config) -> Result<(), CallError> {
-    let peer = args.target.peer_or(Peer::default(), config)?;
-    if peer.reference.is_none() && peer.endpoint.is_none() {
-        return Err(CallError::new(Cause::Usage, "name the agent with -a"));
+impl Run for Args {
+    async fn run(self, invocation: &Invocation<'_>) -> Result<(), CommandError> {
+        // A host starts us in any project, whose mote.toml could name a leaked key.
+        let named = ConfigFile {
+            path: invocation.named_config.clone(),
+            allow: invocation.config.allow.clone(),
+        };
+        let peers = &named.peers()?;
+        let peer = self.target.peer_or(Peer::default(), peers)?;
+        if peer.reference.is_none() && peer.endpoint.is_none() {
+            return Err(CommandError::usage("name the agent with -a"));
+        }
+        let settings = Settings {
+            peer,
+            connector: Arc::clone(&peers.connector),
+            references: self.references,
+            keep_alive: self.keep_alive.max(SHORTEST_KEEP_ALIVE),
+            poll_interval: self.target.poll_interval(),
+            turn_limit: self.target.timeout,
+        };
+        Ok(acp::run(settings).await?)
     }
-    let settings = Settings {
-        peer,
-        connector: Arc::clone(&config.outbound),
-        references: args.references,
-        keep_alive: args.keep_alive.max(SHORTEST_KEEP_ALIVE),
-        poll_interval: args.target.poll_interval(),
-        turn_limit: args.target.timeout,
-    };
-    Ok(acp::run(settings).await?)
 }

@@ -8,9 +8,10 @@ use a2a_mote_core::wire::client::{Ask, RemoteCard};
 
 use super::output::{Output, line};
 use super::target::Target;
+use super::{CommandError, Invocation, Run};
+use crate::base::{SetupError, Verbatim, features};
 use crate::client::{CallError, Card, Cause, standalone_allowance};
-use crate::config::Config;
-use crate::signing;
+use crate::format::{oasf, signing};
 
 #[derive(clap::Args)]
 pub(super) struct Args {
@@ -18,7 +19,7 @@ pub(super) struct Args {
     command: Command,
 
     #[command(flatten)]
-    pub(super) target: Target,
+    target: Target,
 }
 
 #[derive(clap::Subcommand)]
@@ -32,50 +33,53 @@ enum Command {
         #[arg(long, value_name = "KEY_FILE")]
         verify: Option<PathBuf>,
         /// Print an OASF record that holds the card
-        #[cfg(feature = "oasf")]
-        #[arg(long)]
+        #[arg(long, hide = !features::OASF)]
         oasf: bool,
     },
 }
 
-pub(super) async fn run(args: Args, config: &Config) -> Result<(), CallError> {
-    let Command::Get {
-        extended,
-        verify,
-        #[cfg(feature = "oasf")]
-        oasf,
-    } = args.command;
-    let mut card = if extended {
-        let answer = args.target.connect(config).await?.call(&Ask::ExtendedCard).await?;
-        Card::new(answer.result()?.as_json().as_bytes(), None, &"the extended card")?
-    } else {
-        args.target.caller(config)?.card(&standalone_allowance()).await?
-    };
-    if let Some(keys) = &verify {
-        let covered = signing::verify(card.json(), keys)
-            .map_err(|why| CallError::new(Cause::CardInvalid, why))?;
-        card = Card::new(&covered, None, &"the signed part of the card")?;
+impl Run for Args {
+    fn target(&self) -> Option<&Target> {
+        Some(&self.target)
     }
-    let json =
-        Value::parse(card.json()).map_err(|error| CallError::new(Cause::CardInvalid, error))?;
-    #[cfg(feature = "oasf")]
-    if oasf {
-        let record = crate::bridge::oasf::write(json, std::time::SystemTime::now())
-            .map_err(|why| CallError::new(Cause::CardInvalid, why))?;
-        return Ok(line(|out| out(record.as_bytes()))?);
+
+    async fn run(self, invocation: &Invocation<'_>) -> Result<(), CommandError> {
+        let peers = &invocation.config.peers()?;
+        let Command::Get { extended, verify, oasf: as_record } = self.command;
+        if as_record && !features::OASF {
+            return Err(SetupError::lacks_feature("oasf").into());
+        }
+        let mut card = if extended {
+            let answer = self.target.connect(peers).await?.0.call(&Ask::ExtendedCard).await?;
+            Card::new(answer.result()?.as_json().as_bytes(), None, &"the extended card")?
+        } else {
+            self.target.dialer(peers)?.card(&standalone_allowance()).await?
+        };
+        if let Some(keys) = &verify {
+            let covered = signing::verify(card.json(), keys)
+                .map_err(|why| CallError::new(Cause::CardInvalid, why))?;
+            card = Card::new(&covered, None, &"the signed part of the card")?;
+        }
+        let json =
+            Value::parse(card.json()).map_err(|error| CallError::new(Cause::CardInvalid, error))?;
+        if features::OASF && as_record {
+            let record = oasf::write(json, std::time::SystemTime::now())
+                .map_err(|why| CallError::new(Cause::CardInvalid, why))?;
+            return Ok(line(&Verbatim(record))?);
+        }
+        let mut output = self.target.output();
+        if output.is_json() {
+            return Ok(line(&json)?);
+        }
+        show(&card.view()?, &mut output)?;
+        let signed = json.get("signatures").is_some_and(|all| all.elements().next().is_some());
+        let signature = match verify {
+            Some(_) => "verified",
+            None if signed => "not checked; pass --verify KEY_FILE",
+            None => "absent",
+        };
+        Ok(output.text.field("Signature", signature)?)
     }
-    let mut output = args.target.output();
-    if output.is_json() {
-        return Ok(line(|out| json.write(out))?);
-    }
-    show(&card.view()?, &mut output)?;
-    let signed = json.get("signatures").is_some_and(|all| all.elements().next().is_some());
-    let signature = match verify {
-        Some(_) => "verified",
-        None if signed => "not checked; pass --verify KEY_FILE",
-        None => "absent",
-    };
-    Ok(output.text.field("Signature", signature)?)
 }
 
 fn show(card: &RemoteCard<'_>, output: &mut Output) -> io::Result<()> {

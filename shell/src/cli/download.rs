@@ -7,10 +7,11 @@ use std::time::Duration;
 
 use a2a_mote_core::model::{Artifact, Content, Part};
 
+use super::CommandError;
 use super::output::Output;
 use super::parts::MEDIA_TYPES;
-use crate::client::{CallError, Cause, Client};
-use crate::printable::Printable;
+use crate::base::Printable;
+use crate::client::{CallError, Cause, Client, Http};
 
 /// In bytes; with a number and an extension it still suits every file system.
 const MAX_NAME: usize = 200;
@@ -22,14 +23,15 @@ const PATIENCE: Duration = Duration::from_secs(60);
 
 pub(super) async fn run(
     client: &Client,
+    http: &Http,
     task_id: &str,
     folder: &Path,
     output: &mut Output,
-) -> Result<(), CallError> {
+) -> Result<(), CommandError> {
     let answer = client.get(task_id, Some(0)).await?;
     let task = answer.task()?;
     let in_folder = |error: io::Error| {
-        CallError::new(Cause::Local, format_args!("cannot save in {}: {error}", folder.display()))
+        io::Error::other(format!("cannot save in {}: {error}", folder.display()))
     };
     fs::create_dir_all(folder).map_err(in_folder)?;
     let mut saved = Vec::new();
@@ -45,7 +47,7 @@ pub(super) async fn run(
                     .map_err(in_folder)?,
             };
             // Half a file would pass for a whole one.
-            write(client, &part, &mut file).await.inspect_err(|_| _ = fs::remove_file(&path))?;
+            write(http, &part, &mut file).await.inspect_err(|_| _ = fs::remove_file(&path))?;
             text_file = runs_on.then_some((path, file));
         }
     }
@@ -94,7 +96,7 @@ fn create(folder: &Path, name: &str) -> io::Result<(PathBuf, File)> {
     Err(io::Error::other(format!("it already has {MAX_NAMESAKES} files called {name}")))
 }
 
-async fn write(client: &Client, part: &Part<'_>, file: &mut File) -> Result<(), CallError> {
+async fn write(http: &Http, part: &Part<'_>, file: &mut File) -> Result<(), CallError> {
     let Content::Url(url) = part.content else {
         let (mut reader, mut buffer) = (part.reader(), vec![0; 64 * 1024]);
         while let len @ 1.. = reader.read(&mut buffer) {
@@ -102,7 +104,7 @@ async fn write(client: &Client, part: &Part<'_>, file: &mut File) -> Result<(), 
         }
         return Ok(());
     };
-    let (mut response, mut total) = (client.fetch_file(&url.to_string()).await?, 0);
+    let (mut response, mut total) = (http.fetch_file(&url.to_string()).await?, 0);
     while let Some(chunk) = response.chunk(PATIENCE).await? {
         total += chunk.len();
         if total > MAX_FETCHED {

@@ -1,12 +1,62 @@
 //! Reporting a failure: a2a-cli's error codes, envelope and exit statuses.
 
-use std::io::Write;
+use std::io::{self, Write};
 use std::process::ExitCode;
+use std::time::Duration;
 
-use a2a_mote_core::json::Text;
 use a2a_mote_core::model::ErrorKind;
 
+use super::output::line;
+use crate::base::{SetupError, json};
 use crate::client::{CallError, Cause};
+
+/// Why a command failed.
+pub(super) enum CommandError {
+    Call(CallError),
+    /// Its flags or its config are wrong.
+    Usage(SetupError),
+    /// Something on this machine went wrong, such as a write.
+    Local(io::Error),
+    /// It passed this `--timeout`.
+    Late(Duration),
+}
+
+impl CommandError {
+    pub(super) fn usage(message: impl std::fmt::Display) -> Self {
+        Self::Usage(SetupError::new(message))
+    }
+
+    /// a2a-cli has one list of codes, for failures of every kind.
+    fn into_call(self) -> CallError {
+        match self {
+            Self::Call(error) => error,
+            Self::Usage(error) => error.into(),
+            Self::Local(error) => error.into(),
+            Self::Late(limit) => {
+                let limit = humantime::format_duration(limit);
+                CallError::new(Cause::Timeout, format_args!("gave up after --timeout {limit}"))
+            }
+        }
+    }
+}
+
+impl From<CallError> for CommandError {
+    fn from(error: CallError) -> Self {
+        Self::Call(error)
+    }
+}
+
+impl From<SetupError> for CommandError {
+    fn from(error: SetupError) -> Self {
+        Self::Usage(error)
+    }
+}
+
+impl From<io::Error> for CommandError {
+    fn from(error: io::Error) -> Self {
+        Self::Local(error)
+    }
+}
 
 fn code_and_status(cause: Cause) -> (&'static str, u8) {
     match cause {
@@ -14,7 +64,9 @@ fn code_and_status(cause: Cause) -> (&'static str, u8) {
         Cause::Usage => ("A2ACLI_ERR_USAGE", 2),
         Cause::CardNotFound => ("A2ACLI_ERR_CARD_NOT_FOUND", 3),
         Cause::CardInvalid => ("A2ACLI_ERR_CARD_INVALID", 1),
-        Cause::Forbidden | Cause::Unreachable | Cause::Broken => ("A2ACLI_ERR_UNREACHABLE", 3),
+        Cause::Forbidden | Cause::Unreachable | Cause::Broken | Cause::Silent => {
+            ("A2ACLI_ERR_UNREACHABLE", 3)
+        }
         Cause::CredentialsMissing => ("A2ACLI_ERR_CREDENTIALS_MISSING", 4),
         Cause::CredentialsRejected => ("A2ACLI_ERR_AUTH_FAILED", 4),
         Cause::Timeout => ("A2ACLI_ERR_TIMEOUT", 5),
@@ -42,13 +94,14 @@ fn name(kind: ErrorKind) -> &'static str {
 }
 
 // If stdout or stderr is gone, the exit status is all that can be said.
-pub(super) fn report(error: &CallError, json: bool) -> ExitCode {
+pub(super) fn report(error: CommandError, json: bool) -> ExitCode {
+    let error = &error.into_call();
     let (code, status) = code_and_status(error.cause);
     let _ = match error.cause {
         Cause::Remote(_) => {
-            writeln!(std::io::stderr(), "error: {code}: {error}; --debug shows the exchange")
+            writeln!(io::stderr(), "error: {code}: {error}; --debug shows the exchange")
         }
-        _ => writeln!(std::io::stderr(), "error: {error}"),
+        _ => writeln!(io::stderr(), "error: {error}"),
     };
     if json {
         envelope(error);
@@ -57,19 +110,12 @@ pub(super) fn report(error: &CallError, json: bool) -> ExitCode {
 }
 
 fn envelope(error: &CallError) {
-    let (code, message) = (code_and_status(error.cause).0, Text::new(error.message()).quoted());
-    let hint = error
-        .hint
-        .as_deref()
-        .map_or("null".to_owned(), |hint| Text::new(hint).quoted().to_string());
-    let number = error
-        .code
-        .or(error.status().map(i64::from))
-        .map_or("null".to_owned(), |number| number.to_string());
-    let _ = writeln!(
-        std::io::stdout(),
-        r#"{{"error":{{"code":"{code}","message":{message},"hint":{hint},"a2aCode":{number}}}}}"#
-    );
+    let _ = line(&json!({"error": {
+        "code": code_and_status(error.cause).0,
+        "message": error.message(),
+        "hint": &error.hint,
+        "a2aCode": error.code.or(error.status().map(i64::from)),
+    }}));
 }
 
 /// Flags that could not be read, or a request for help.

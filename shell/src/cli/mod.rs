@@ -7,11 +7,14 @@ mod bench;
 mod card;
 #[cfg(feature = "setup")]
 mod check;
+#[cfg(feature = "completion")]
+mod completion;
 mod download;
 mod failure;
 #[cfg(feature = "setup")]
 mod init;
-#[cfg(any(feature = "nostr", feature = "setup"))]
+#[cfg(feature = "mcp")]
+mod mcp;
 mod new_file;
 #[cfg(feature = "nostr")]
 mod nostr_key;
@@ -27,13 +30,14 @@ mod target;
 mod task;
 
 use std::io::Write;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use clap::{ArgMatches, CommandFactory, FromArgMatches, Parser, Subcommand};
+use failure::CommandError;
+use target::Target;
 
-use crate::client::{CallError, Cause};
-use crate::config::{Config, Needs, SetupError};
+use crate::app::ConfigFile;
 use crate::net::Allowed;
 
 /// The config that is read when none is named, if it exists.
@@ -66,42 +70,101 @@ struct Cli {
     command: Command,
 }
 
-#[derive(Subcommand)]
-enum Command {
+/// One command, as its flags.
+trait Run {
+    /// The agent that it calls, for `--timeout` and `--output`.
+    fn target(&self) -> Option<&Target> {
+        None
+    }
+
+    /// Whether a failure is to be printed as JSON too.
+    fn is_json(&self) -> bool {
+        self.target().is_some_and(Target::is_json)
+    }
+
+    async fn run(self, invocation: &Invocation<'_>) -> Result<(), CommandError>;
+}
+
+/// What a command is given besides its own flags.
+struct Invocation<'a> {
+    /// The file that was named, or else the usual one if it exists.
+    config: ConfigFile,
+    named_config: Option<PathBuf>,
+    /// Where on the line each of its flags stood.
+    matches: &'a ArgMatches,
+}
+
+impl Invocation<'_> {
+    /// Where the config is, or would be.
+    fn config_path(&self) -> &Path {
+        self.named_config.as_deref().unwrap_or(DEFAULT_CONFIG.as_ref())
+    }
+}
+
+macro_rules! commands {
+    ($(#[doc = $about:literal] $(#[cfg($gate:meta)])? $name:ident($module:ident),)*) => {
+        #[derive(Subcommand)]
+        enum Command {
+            $(#[doc = $about] $(#[cfg($gate)])? $name($module::Args),)*
+        }
+
+        impl Run for Command {
+            fn target(&self) -> Option<&Target> {
+                match self {
+                    $($(#[cfg($gate)])? Self::$name(args) => args.target(),)*
+                }
+            }
+
+            fn is_json(&self) -> bool {
+                match self {
+                    $($(#[cfg($gate)])? Self::$name(args) => Run::is_json(args),)*
+                }
+            }
+
+            async fn run(self, invocation: &Invocation<'_>) -> Result<(), CommandError> {
+                match self {
+                    $($(#[cfg($gate)])? Self::$name(args) => args.run(invocation).await,)*
+                }
+            }
+        }
+    };
+}
+
+commands! {
     /// Serve agents over A2A 0.3 and 1.0
-    Serve(serve::Args),
+    Serve(serve),
     /// Send a message to an agent, and wait for the answer
-    Send(send::Args),
+    Send(send),
     /// Read an agent's card
-    Card(card::Args),
+    Card(card),
     /// Work with an agent's tasks
-    Task(task::Args),
+    Task(task),
     /// Show a running node's agents, tasks, refusals and memory
-    Status(status::Args),
+    Status(status),
     /// List the configured and discovered agents, or add a peer
     #[cfg(feature = "discovery")]
-    Peers(peers::Args),
+    Peers(peers),
     /// Load an agent and time its replies; with no agent, measure this machine
     #[cfg(feature = "bench")]
-    Bench(bench::Args),
+    Bench(bench),
     /// Write a first mote.toml, and a token
     #[cfg(feature = "setup")]
-    Init(init::Args),
+    Init(init),
     /// Check the config as `serve` would, and show the memory ceiling
     #[cfg(feature = "setup")]
-    Check(serve::Args),
+    Check(check),
     /// Give an MCP host tools to call agents, on stdio
     #[cfg(feature = "mcp")]
-    Mcp(crate::bridge::mcp::Args),
+    Mcp(mcp),
     /// Be an Agent Client Protocol agent on stdio, for a remote agent
     #[cfg(feature = "acp")]
-    Acp(acp::Args),
+    Acp(acp),
     /// Print the public key of a Nostr key file, which is made if it is absent
     #[cfg(feature = "nostr")]
-    NostrKey { file: PathBuf },
+    NostrKey(nostr_key),
     /// Print a completion script for a shell
     #[cfg(feature = "completion")]
-    Completion { shell: clap_complete::Shell },
+    Completion(completion),
 }
 
 /// The whole of the `mote` binary. It is not part of the library's interface.
@@ -119,101 +182,29 @@ pub fn main() -> ExitCode {
             writeln!(out, "{}: {}", record.level().as_str().to_lowercase(), record.args())
         })
         .init();
-    let json = cli.command.target().is_some_and(target::Target::is_json);
-    #[cfg(feature = "discovery")]
-    let json = json || matches!(&cli.command, Command::Peers(args) if args.is_json());
+    let json = cli.command.is_json();
     let runtime = tokio::runtime::Builder::new_current_thread()
         .enable_all()
         .max_blocking_threads(BLOCKING_THREADS)
         .build();
-    let outcome = runtime.map_err(CallError::from).and_then(|runtime| {
+    let outcome = runtime.map_err(CommandError::from).and_then(|runtime| {
         let outcome = runtime.block_on(run(cli, &matches));
         // A lookup that hangs must not keep the process alive.
         runtime.shutdown_background();
         outcome
     });
-    outcome.map_or_else(|error| failure::report(&error, json), |()| ExitCode::SUCCESS)
+    outcome.map_or_else(|error| failure::report(error, json), |()| ExitCode::SUCCESS)
 }
 
-impl Command {
-    fn target(&self) -> Option<&target::Target> {
-        match self {
-            Self::Send(args) => Some(&args.target),
-            Self::Card(args) => Some(&args.target),
-            Self::Status(args) => Some(&args.target),
-            Self::Task(args) => Some(&args.target),
-            #[cfg(feature = "bench")]
-            Self::Bench(args) => Some(&args.target),
-            _ => None,
-        }
-    }
-}
-
-async fn run(cli: Cli, matches: &ArgMatches) -> Result<(), CallError> {
-    let read = |needs| {
-        let path = cli
-            .config
-            .clone()
-            .or_else(|| Some(PathBuf::from(DEFAULT_CONFIG)).filter(|path| path.exists()));
-        Config::load_with(path.as_deref(), cli.allow.clone(), needs)
+async fn run(cli: Cli, matches: &ArgMatches) -> Result<(), CommandError> {
+    let usual = || Some(PathBuf::from(DEFAULT_CONFIG)).filter(|path| path.exists());
+    let invocation = Invocation {
+        config: ConfigFile { path: cli.config.clone().or_else(usual), allow: cli.allow },
+        named_config: cli.config,
+        matches: matches.subcommand().map_or(matches, |(_, own)| own),
     };
-    let load = || read(Needs::Everything);
-    let peers = || Config::delegated().unwrap_or_else(|| read(Needs::Peers));
     let timeout = cli.command.target().and_then(|target| target.timeout);
-    let work = async {
-        match cli.command {
-            Command::Serve(args) => Ok(serve::run(args, &load).await?),
-            Command::Send(args) => {
-                send::run(args, matches.subcommand().map_or(matches, |(_, own)| own), &peers()?)
-                    .await
-            }
-            Command::Card(args) => card::run(args, &peers()?).await,
-            Command::Status(args) => status::run(args, &read(Needs::Callers)?).await,
-            Command::Task(args) => task::run(args, &peers()?).await,
-            #[cfg(feature = "discovery")]
-            Command::Peers(args) => {
-                peers::run(args, cli.config.as_deref().unwrap_or(DEFAULT_CONFIG.as_ref()), &peers)
-                    .await
-            }
-            #[cfg(feature = "bench")]
-            Command::Bench(args) => bench::run(args, &peers()?).await,
-            #[cfg(feature = "setup")]
-            Command::Init(args) => {
-                init::run(args, cli.config.as_deref().unwrap_or(DEFAULT_CONFIG.as_ref()))
-            }
-            #[cfg(feature = "setup")]
-            Command::Check(args) => check::run(&args, load()?),
-            #[cfg(feature = "mcp")]
-            Command::Mcp(args) => Ok(crate::bridge::mcp::run(args, peers()?).await?),
-            #[cfg(feature = "acp")]
-            Command::Acp(args) => {
-                // A host starts us in any project, whose mote.toml could name a leaked key.
-                let named =
-                    || Config::load_with(cli.config.as_deref(), cli.allow.clone(), Needs::Peers);
-                acp::run(args, &Config::delegated().unwrap_or_else(named)?).await
-            }
-            #[cfg(feature = "nostr")]
-            Command::NostrKey { file } => nostr_key::run(&file),
-            #[cfg(feature = "completion")]
-            Command::Completion { shell } => {
-                let mut script = Vec::new();
-                clap_complete::generate(shell, &mut Cli::command(), "mote", &mut script);
-                Ok(std::io::stdout().write_all(&script)?)
-            }
-        }
-    };
+    let work = cli.command.run(&invocation);
     let Some(timeout) = timeout else { return work.await };
-    let late = || {
-        CallError::new(
-            Cause::Timeout,
-            format_args!("gave up after --timeout {}", humantime::format_duration(timeout)),
-        )
-    };
-    tokio::time::timeout(timeout, work).await.map_err(|_| late())?
-}
-
-impl From<SetupError> for CallError {
-    fn from(error: SetupError) -> Self {
-        Self::new(Cause::Usage, error)
-    }
+    tokio::time::timeout(timeout, work).await.map_err(|_| CommandError::Late(timeout))?
 }

@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
 
-use crate::config::SetupError;
+use crate::base::SetupError;
 
 /// The mode of a file that holds a secret.
 pub(super) const PRIVATE: u32 = 0o600;
@@ -29,7 +29,7 @@ pub(super) fn discard(path: &Path) {
 
 pub(super) fn cannot_write(path: &Path, error: &io::Error) -> SetupError {
     let path = path.display();
-    SetupError(match error.kind() {
+    SetupError::new(match error.kind() {
         io::ErrorKind::AlreadyExists => {
             format!("{path} exists already; move it away to start anew")
         }

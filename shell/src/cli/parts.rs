@@ -7,6 +7,8 @@ use a2a_mote_core::json::Value;
 use a2a_mote_core::model::Part;
 use clap::ArgMatches;
 
+use crate::base::SetupError;
+
 /// The most that is read from a file or stdin. As base64 it still fits in a request.
 const MAX_INPUT: u64 = 32 << 20;
 
@@ -69,13 +71,14 @@ impl OwnedPart {
         Self { content, filename: None, media_type: None }
     }
 
-    pub(super) fn view(&self) -> Result<Part<'_>, String> {
+    pub(super) fn view(&self) -> Result<Part<'_>, SetupError> {
         let mut part = match &self.content {
             Owned::Text(text) => Part::text(text),
             Owned::Bytes(bytes) => Part::raw(bytes, "application/octet-stream"),
             Owned::Url(url) => Part::url(url),
             Owned::Data(json) => Part::data(
-                Value::parse(json.as_bytes()).map_err(|error| format!("--data: {error}"))?,
+                Value::parse(json.as_bytes())
+                    .map_err(|error| SetupError::new(format_args!("--data: {error}")))?,
             ),
         };
         part.filename = self.filename.as_deref().map(Into::into);
@@ -86,7 +89,7 @@ impl OwnedPart {
 
 impl Args {
     /// `matches` says where on the line each flag stood.
-    pub(super) fn read(&self, matches: &ArgMatches) -> Result<Vec<OwnedPart>, String> {
+    pub(super) fn read(&self, matches: &ArgMatches) -> Result<Vec<OwnedPart>, SetupError> {
         let sentence = Vec::from_iter((!self.words.is_empty()).then(|| self.words.join(" ")));
         let flags = [
             ("words", &sentence),
@@ -106,7 +109,7 @@ impl Args {
         let mut placed: Vec<_> = placed.collect();
         placed.sort_unstable();
         if placed.iter().filter(|(_, flag, value)| *flag != "text" && *value == "-").count() > 1 {
-            return Err("only one part can come from stdin".to_owned());
+            return Err(SetupError::new("only one part can come from stdin"));
         }
 
         let mut parts: Vec<OwnedPart> = Vec::new();
@@ -119,7 +122,9 @@ impl Args {
                 _ => {
                     parts
                         .last_mut()
-                        .ok_or("--media-type must follow the part that it is for")?
+                        .ok_or_else(|| {
+                            SetupError::new("--media-type must follow the part that it is for")
+                        })?
                         .media_type = Some(value.clone())
                 }
             }
@@ -127,10 +132,9 @@ impl Args {
         if parts.is_empty() {
             let piped = if io::stdin().is_terminal() { String::new() } else { text("-")? };
             if piped.is_empty() {
-                return Err(
-                    "there is nothing to send; give some text, --file or --data, or pipe it in"
-                        .to_owned(),
-                );
+                return Err(SetupError::new(
+                    "there is nothing to send; give some text, --file or --data, or pipe it in",
+                ));
             }
             parts.push(OwnedPart::new(Owned::Text(piped)));
         }
@@ -138,7 +142,7 @@ impl Args {
     }
 }
 
-fn file(source: &str) -> Result<OwnedPart, String> {
+fn file(source: &str) -> Result<OwnedPart, SetupError> {
     let is_url = source.contains("://");
     let path =
         Path::new(if is_url { source.split(['?', '#']).next().unwrap_or(source) } else { source });
@@ -155,7 +159,7 @@ fn file(source: &str) -> Result<OwnedPart, String> {
     })
 }
 
-fn bytes(source: &str) -> Result<Vec<u8>, String> {
+fn bytes(source: &str) -> Result<Vec<u8>, SetupError> {
     let mut bytes = Vec::new();
     let mut read = |reader: &mut dyn Read| reader.take(MAX_INPUT + 1).read_to_end(&mut bytes);
     let len = if source == "-" {
@@ -163,18 +167,22 @@ fn bytes(source: &str) -> Result<Vec<u8>, String> {
     } else {
         std::fs::File::open(source).and_then(|mut file| read(&mut file))
     };
-    if len.map_err(|error| format!("cannot read {source}: {error}"))? as u64 > MAX_INPUT {
-        return Err(format!(
+    if len.map_err(|error| SetupError::new(format_args!("cannot read {source}: {error}")))? as u64
+        > MAX_INPUT
+    {
+        return Err(SetupError::new(format_args!(
             "{source} is larger than the limit of {MAX_INPUT} bytes; pass it by URL"
-        ));
+        )));
     }
     Ok(bytes)
 }
 
-fn text(source: &str) -> Result<String, String> {
+fn text(source: &str) -> Result<String, SetupError> {
     let shown = if source == "-" { "stdin" } else { source };
     let text = String::from_utf8(bytes(source)?).map_err(|_| {
-        format!("{shown} is not UTF-8 text; save it as UTF-8, or send it with --file")
+        SetupError::new(format_args!(
+            "{shown} is not UTF-8 text; save it as UTF-8, or send it with --file"
+        ))
     })?;
     Ok(text.strip_prefix('\u{feff}').map(str::to_owned).unwrap_or(text))
 }

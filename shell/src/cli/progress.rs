@@ -7,8 +7,7 @@ use std::time::{Duration, Instant};
 use a2a_mote_core::model::{Event, TaskState};
 
 use super::output::Output;
-use crate::hub::lock;
-use crate::printable::Printable;
+use crate::base::{Printable, lock};
 
 const REFRESH: Duration = Duration::from_millis(500);
 

@@ -3,15 +3,13 @@
 use a2a_mote_core::json::Value;
 use a2a_mote_core::model::{Event, Message, Role, Webhook};
 use a2a_mote_core::wire::client::SendOptions;
-use clap::ArgMatches;
 use clap::builder::{FalseyValueParser, NonEmptyStringValueParser};
 use clap::parser::ValueSource;
 
 use super::parts::{self, OwnedPart};
 use super::progress::Progress;
 use super::target::Target;
-use crate::client::{CallError, Cause};
-use crate::config::Config;
+use super::{CommandError, Invocation, Run};
 
 #[derive(clap::Args)]
 #[group(skip)]
@@ -63,52 +61,54 @@ pub(super) struct Args {
     push_token: Option<String>,
 
     #[command(flatten)]
-    pub(super) target: Target,
+    target: Target,
 }
 
-pub(super) async fn run(
-    args: Args,
-    matches: &ArgMatches,
-    config: &Config,
-) -> Result<(), CallError> {
-    let usage = |message| CallError::new(Cause::Usage, message);
-    // A flag overrides the environment, so only the two flags conflict.
-    if args.stream && matches.value_source("at_once") == Some(ValueSource::CommandLine) {
-        return Err(usage("--stream cannot be used with --async".to_owned()));
+impl Run for Args {
+    fn target(&self) -> Option<&Target> {
+        Some(&self.target)
     }
-    let owned = args.parts.read(matches).map_err(usage)?;
-    let parts: Vec<_> =
-        owned.iter().map(OwnedPart::view).collect::<Result<_, _>>().map_err(usage)?;
-    let mut message = Message::new(Role::User, &parts[..]);
-    [message.id, message.task_id, message.context_id] =
-        [&args.message_id, &args.task_id, &args.context_id].map(|id| id.as_deref().map(Into::into));
-    if let Some(json) = &args.metadata {
-        let object = Value::parse(json.as_bytes()).ok().filter(|value| value.is_object());
-        message.metadata = Some(object.ok_or_else(|| {
-            usage(r#"--metadata must be a JSON object, such as '{"k":"v"}'"#.to_owned())
-        })?);
-    }
-    let mut options = SendOptions::default();
-    options.return_immediately = args.at_once && !args.wait;
-    options.webhook = args.push_url.as_deref().map(Webhook::new);
-    options
-        .webhook
-        .iter_mut()
-        .for_each(|webhook| webhook.token = args.push_token.as_deref().map(Into::into));
 
-    let (client, mut output) = (args.target.connect(config).await?, args.target.output());
-    if args.stream {
-        return client.stream(&message, &options, |event| output.streamed(event)).await;
+    async fn run(self, invocation: &Invocation<'_>) -> Result<(), CommandError> {
+        let (peers, matches) = (&invocation.config.peers()?, invocation.matches);
+        // A flag overrides the environment, so only the two flags conflict.
+        if self.stream && matches.value_source("at_once") == Some(ValueSource::CommandLine) {
+            return Err(CommandError::usage("--stream cannot be used with --async"));
+        }
+        let owned = self.parts.read(matches)?;
+        let parts: Vec<_> = owned.iter().map(OwnedPart::view).collect::<Result<_, _>>()?;
+        let mut message = Message::new(Role::User, &parts[..]);
+        [message.id, message.task_id, message.context_id] =
+            [&self.message_id, &self.task_id, &self.context_id]
+                .map(|id| id.as_deref().map(Into::into));
+        if let Some(json) = &self.metadata {
+            let object = Value::parse(json.as_bytes()).ok().filter(|value| value.is_object());
+            message.metadata = Some(object.ok_or_else(|| {
+                CommandError::usage(r#"--metadata must be a JSON object, such as '{"k":"v"}'"#)
+            })?);
+        }
+        let mut options = SendOptions::default();
+        options.return_immediately = self.at_once && !self.wait;
+        options.webhook = self.push_url.as_deref().map(Webhook::new);
+        options
+            .webhook
+            .iter_mut()
+            .for_each(|webhook| webhook.token = self.push_token.as_deref().map(Into::into));
+
+        let ((client, _), mut output) = (self.target.connect(peers).await?, self.target.output());
+        if self.stream {
+            return Ok(client.stream(&message, &options, |event| output.streamed(event)).await?);
+        }
+        let progress = Progress::new(&output);
+        let answer = progress
+            .during(client.send_watching(&message, &options, &mut |event| progress.note(event)))
+            .await?;
+        drop(progress);
+        let event = answer.event()?;
+        output.event(&event)?;
+        if let Event::Task(task) = event {
+            output.advise(task.id, task.status.state);
+        }
+        Ok(())
     }
-    let progress = Progress::new(&output);
-    let answer = progress
-        .during(client.send_watching(&message, &options, &mut |event| progress.note(event)))
-        .await?;
-    drop(progress);
-    let event = answer.event()?;
-    output.event(&event)?;
-    if let Event::Task(task) = event {
-        output.advise(task.id, task.status.state);
-    }
-    Ok(())
 }

@@ -5,8 +5,9 @@ use std::io::Write;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::Notify;
 
-use crate::config::{Config, SetupError};
-use crate::server::Server;
+use super::{CommandError, Invocation, Run};
+use crate::app::{Config, ConfigFile, Server};
+use crate::base::SetupError;
 
 #[derive(clap::Args)]
 pub(super) struct Args {
@@ -28,56 +29,56 @@ pub(super) struct Args {
 }
 
 impl Args {
-    pub(super) fn apply(&self, config: &mut Config) -> Result<(), SetupError> {
+    /// The config, as these flags change it.
+    pub(super) fn config(&self, file: &ConfigFile) -> Result<Config, SetupError> {
+        let mut config = file.whole()?;
         if self.echo || self.exec.is_some() {
-            config.add_root_agent(self.exec.clone())?;
+            config.add_root_agent(self.exec.as_deref())?;
         }
-        config.server.allow_anonymous |= self.allow_anonymous;
+        config.access.allow_anonymous |= self.allow_anonymous;
         if let Some(listen) = &self.listen {
-            config.server.listen.clone_from(listen);
+            config.http.listen.clone_from(listen);
         }
-        Ok(())
+        Ok(config)
     }
 }
 
-/// `load` reads the config: at start, and again at each SIGHUP.
-pub(super) async fn run(
-    args: Args,
-    load: &dyn Fn() -> Result<Config, SetupError>,
-) -> Result<(), SetupError> {
-    let mut config = load()?;
-    args.apply(&mut config)?;
+impl Run for Args {
+    async fn run(self, invocation: &Invocation<'_>) -> Result<(), CommandError> {
+        let config = self.config(&invocation.config)?;
+        let catch = |kind| {
+            signal(kind)
+                .map_err(|error| SetupError::new(format_args!("cannot catch signals: {error}")))
+        };
+        let (mut terminate, mut interrupt) =
+            (catch(SignalKind::terminate())?, catch(SignalKind::interrupt())?);
+        let (mut hangup, mut quit) = (catch(SignalKind::hangup())?, catch(SignalKind::quit())?);
+        let server = Server::builder(config).bind().await?;
+        // Nobody need be reading.
+        let _ = writeln!(std::io::stdout(), "{server}");
 
-    let catch =
-        |kind| signal(kind).map_err(|error| SetupError(format!("cannot catch signals: {error}")));
-    let (mut terminate, mut interrupt) =
-        (catch(SignalKind::terminate())?, catch(SignalKind::interrupt())?);
-    let (mut hangup, mut quit) = (catch(SignalKind::hangup())?, catch(SignalKind::quit())?);
-    let server = Server::builder(config).bind().await?;
-    // Nobody need be reading.
-    let _ = writeln!(std::io::stdout(), "{server}");
-
-    let (live, stop) = (server.live.clone(), Notify::new());
-    // The first signal to stop starts the drain, and a second cuts it short.
-    let signals = async {
-        for _ in 0..2 {
-            loop {
-                tokio::select! {
-                    _ = terminate.recv() => break,
-                    _ = interrupt.recv() => break,
-                    _ = quit.recv() => return,
-                    _ = hangup.recv() => match load().and_then(|config| live.reload(config)) {
-                        Ok(()) => log::info!("reloaded the callers, peers and certificates"),
-                        Err(error) => log::error!("the config was not reloaded, and the old one stays: {error}"),
-                    },
+        let (node, stop) = (server.reloader(), Notify::new());
+        // The first signal to stop starts the drain, and a second cuts it short.
+        let signals = async {
+            for _ in 0..2 {
+                loop {
+                    tokio::select! {
+                        _ = terminate.recv() => break,
+                        _ = interrupt.recv() => break,
+                        _ = quit.recv() => return,
+                        _ = hangup.recv() => match invocation.config.whole().and_then(|config| node.reload(config)) {
+                            Ok(()) => log::info!("reloaded the callers, peers and certificates"),
+                            Err(error) => log::error!("the config was not reloaded, and the old one stays: {error}"),
+                        },
+                    }
                 }
+                stop.notify_one();
             }
-            stop.notify_one();
+        };
+        tokio::select! {
+            () = server.run_until(stop.notified()) => {}
+            () = signals => {}
         }
-    };
-    tokio::select! {
-        () = server.run_until(stop.notified()) => {}
-        () = signals => {}
+        Ok(())
     }
-    Ok(())
 }

@@ -7,30 +7,46 @@ use a2a_mote_core::json::Value;
 
 use super::output::{Output, line};
 use super::target::Target;
-use crate::client::{CallError, Cause, standalone_allowance};
-use crate::config::{Config, Peer, Size};
+use super::{CommandError, Invocation, Run};
+use crate::base::{SetupError, Size, Table};
+use crate::binding::http;
+use crate::client::{CallError, Cause, Peer, Peers, standalone_allowance};
+use crate::hub::Caller;
 
 #[derive(clap::Args)]
 pub(super) struct Args {
     #[command(flatten)]
-    pub(super) target: Target,
+    target: Target,
 }
 
-pub(super) async fn run(args: Args, config: &Config) -> Result<(), CallError> {
-    let page = args
-        .target
-        .caller_or(own_node(config)?, config)?
-        .page("/status", &standalone_allowance())
-        .await?;
-    let status = Value::parse(&page).ok().filter(|status| status.get("ceilingBytes").is_some());
-    let status = status.ok_or_else(|| CallError::new(Cause::Http, "that server is not a mote"))?;
-    let mut output = args.target.output();
-    Ok(if output.is_json() { line(|out| status.write(out)) } else { show(status, &mut output) }?)
+impl Run for Args {
+    fn target(&self) -> Option<&Target> {
+        Some(&self.target)
+    }
+
+    async fn run(self, invocation: &Invocation<'_>) -> Result<(), CommandError> {
+        let (peers, own_node) = invocation.config.read(|file| {
+            let peers = Peers::read(file, &invocation.config.allow)?;
+            let own_node = own_node(file, &peers)?;
+            Ok((peers, own_node))
+        })?;
+        let page = self
+            .target
+            .dialer_or(own_node, &peers)?
+            .page("/status", &standalone_allowance())
+            .await?;
+        let status = Value::parse(&page).ok().filter(|status| status.get("ceilingBytes").is_some());
+        let status =
+            status.ok_or_else(|| CallError::new(Cause::Http, "that server is not a mote"))?;
+        let mut output = self.target.output();
+        Ok(if output.is_json() { line(&status) } else { show(status, &mut output) }?)
+    }
 }
 
 /// The node that this config would serve, as its operator if it has one.
-fn own_node(config: &Config) -> Result<Peer, CallError> {
-    let server = &config.server;
+fn own_node(file: &Table<'_>, peers: &Peers) -> Result<Peer, SetupError> {
+    let (server, callers) =
+        (http::Settings::read(&file.table("server")?)?, Caller::read_all(file)?);
     let listen = server.listen.replace("0.0.0.0:", "127.0.0.1:").replace("[::]:", "[::1]:");
     let url = match (&server.tls, &server.public_url) {
         (None, _) => format!("http://{listen}"),
@@ -38,13 +54,12 @@ fn own_node(config: &Config) -> Result<Peer, CallError> {
         (Some(_), Some(url)) => url.to_string(),
         (Some(_), None) => format!("https://{listen}"),
     };
-    let usable =
-        config.callers.iter().filter(|caller| caller.token.is_some() || caller.api_key.is_some());
+    let usable = callers.iter().filter(|caller| caller.token.is_some() || caller.api_key.is_some());
     let operator = usable.min_by_key(|caller| !caller.operator);
     let (token, api_key) =
         operator.map(|caller| (caller.token.clone(), caller.api_key.clone())).unwrap_or_default();
     // It is this machine's own address, so nothing crosses a network.
-    Ok(Peer { token, api_key, allow_http: true, ..config.peer(&url)? })
+    Ok(Peer { token, api_key, allow_http: true, ..peers.find(&url)? })
 }
 
 fn show(status: Value<'_>, output: &mut Output) -> io::Result<()> {

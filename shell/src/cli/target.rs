@@ -1,6 +1,7 @@
 //! The flags that say which agent to call, and how.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::Duration;
 
 use a2a_mote_core::wire::Version;
@@ -8,9 +9,9 @@ use a2a_mote_core::wire::client::Binding;
 use hyper::header::{HeaderName, HeaderValue};
 
 use super::output::Output;
-use crate::client::{CallError, Caller, Cause, Client, standalone_allowance};
-use crate::config::{Config, Peer, Secret};
-use crate::net::{Roots, Trust};
+use crate::base::{Secret, SetupError};
+use crate::client::{CallError, Client, Dialer, Http, Peer, Peers, standalone_allowance};
+use crate::net::Roots;
 
 /// Less would be a busy loop.
 const SHORTEST_POLL: Duration = Duration::from_millis(50);
@@ -108,7 +109,6 @@ impl Target {
         self.output == Format::Json
     }
 
-    #[cfg(feature = "bench")]
     pub(super) fn is_named(&self) -> bool {
         self.agent_card.is_some() || self.endpoint.is_some()
     }
@@ -117,34 +117,37 @@ impl Target {
         Output::new(self.is_json(), self.verbose, self.agent_card.clone())
     }
 
-    pub(super) fn caller(&self, config: &Config) -> Result<Caller, CallError> {
-        self.caller_or(Peer::default(), config)
+    pub(super) fn dialer(&self, peers: &Peers) -> Result<Dialer, SetupError> {
+        self.dialer_or(Peer::default(), peers)
     }
 
     /// `usual` stands in when no agent is named.
-    pub(super) fn caller_or(&self, usual: Peer, config: &Config) -> Result<Caller, CallError> {
-        Ok(Caller::new(self.peer_or(usual, config)?, &config.outbound, Trust::Typed))
+    pub(super) fn dialer_or(&self, usual: Peer, peers: &Peers) -> Result<Dialer, SetupError> {
+        Ok(peers.dialer(self.peer_or(usual, peers)?))
     }
 
-    pub(super) fn peer_or(&self, usual: Peer, config: &Config) -> Result<Peer, CallError> {
-        let peer =
-            self.agent_card.as_deref().map(|reference| config.peer(reference)).transpose()?;
-        self.overlay(peer.unwrap_or(usual)).map_err(|message| CallError::new(Cause::Usage, message))
+    pub(super) fn peer_or(&self, usual: Peer, peers: &Peers) -> Result<Peer, SetupError> {
+        let peer = self.agent_card.as_deref().map(|reference| peers.find(reference)).transpose()?;
+        self.overlay(peer.unwrap_or(usual))
     }
 
     pub(super) fn poll_interval(&self) -> Duration {
         self.poll_interval.max(SHORTEST_POLL)
     }
 
-    pub(super) async fn connect(&self, config: &Config) -> Result<Client, CallError> {
-        let mut client = self.caller(config)?.connect(standalone_allowance()).await?;
+    pub(super) async fn connect(&self, peers: &Peers) -> Result<(Client, Arc<Http>), CallError> {
+        let (mut client, http) =
+            self.dialer(peers)?.connect_by_http(standalone_allowance()).await?;
         client.poll_interval = self.poll_interval();
-        Ok(client)
+        Ok((client, http))
     }
 
-    fn overlay(&self, mut peer: Peer) -> Result<Peer, String> {
+    fn overlay(&self, mut peer: Peer) -> Result<Peer, SetupError> {
         let secret = |flag: &str, text: &Option<String>| {
-            text.as_deref().map(Secret::new).transpose().map_err(|fault| format!("{flag} {fault}"))
+            text.as_deref()
+                .map(Secret::new)
+                .transpose()
+                .map_err(|fault| SetupError::new(format_args!("{flag} {fault}")))
         };
         peer.token = secret("--bearer", &self.bearer)?.or(peer.token);
         peer.api_key = secret("--api-key", &self.api_key)?.or(peer.api_key);
@@ -161,9 +164,9 @@ impl Target {
             let header = HeaderName::try_from(name.trim())
                 .ok()
                 .zip(HeaderValue::try_from(value.trim()).ok());
-            peer.headers.push(
-                header.ok_or("--svc-param must be NAME:VALUE, as an HTTP header allows them")?,
-            );
+            peer.headers.push(header.ok_or_else(|| {
+                SetupError::new("--svc-param must be NAME:VALUE, as an HTTP header allows them")
+            })?);
         }
         Ok(peer)
     }

@@ -9,8 +9,8 @@ use super::download;
 use super::output::Output;
 use super::progress::Progress;
 use super::target::Target;
+use super::{CommandError, Invocation, Run};
 use crate::client::{CallError, Client};
-use crate::config::Config;
 
 #[derive(clap::Args)]
 pub(super) struct Args {
@@ -18,7 +18,7 @@ pub(super) struct Args {
     command: Command,
 
     #[command(flatten)]
-    pub(super) target: Target,
+    target: Target,
 }
 
 #[derive(clap::Subcommand)]
@@ -118,30 +118,38 @@ enum Push {
     Delete { task_id: String, id: String },
 }
 
-pub(super) async fn run(args: Args, config: &Config) -> Result<(), CallError> {
-    let (client, mut output) = (args.target.connect(config).await?, args.target.output());
-    match args.command {
-        Command::Get { task_id, history, wait } => {
-            if wait {
-                wait_for(&client, &task_id, false, &output).await?;
+impl Run for Args {
+    fn target(&self) -> Option<&Target> {
+        Some(&self.target)
+    }
+
+    async fn run(self, invocation: &Invocation<'_>) -> Result<(), CommandError> {
+        let peers = &invocation.config.peers()?;
+        let ((client, http), mut output) =
+            (self.target.connect(peers).await?, self.target.output());
+        match self.command {
+            Command::Get { task_id, history, wait } => {
+                if wait {
+                    wait_for(&client, &task_id, false, &output).await?;
+                }
+                show(&client, &task_id, history, &mut output).await
             }
-            show(&client, &task_id, history, &mut output).await
+            Command::Subscribe { task_id, stream: false } if output.is_json() => {
+                wait_for(&client, &task_id, true, &output).await?;
+                show(&client, &task_id, None, &mut output).await
+            }
+            Command::Subscribe { task_id, .. } => {
+                Ok(client.subscribe(&task_id, |event| output.streamed(event)).await?)
+            }
+            Command::List(filter) => list(&client, &filter, &mut output).await,
+            Command::Cancel { task_id } => {
+                Ok(output.task(&client.cancel(&task_id).await?.task()?, false)?)
+            }
+            Command::Download { task_id, dir } => {
+                download::run(&client, &http, &task_id, &dir, &mut output).await
+            }
+            Command::PushConfig(command) => push(&client, &command, &mut output).await,
         }
-        Command::Subscribe { task_id, stream: false } if output.is_json() => {
-            wait_for(&client, &task_id, true, &output).await?;
-            show(&client, &task_id, None, &mut output).await
-        }
-        Command::Subscribe { task_id, .. } => {
-            client.subscribe(&task_id, |event| output.streamed(event)).await
-        }
-        Command::List(filter) => list(&client, &filter, &mut output).await,
-        Command::Cancel { task_id } => {
-            Ok(output.task(&client.cancel(&task_id).await?.task()?, false)?)
-        }
-        Command::Download { task_id, dir } => {
-            download::run(&client, &task_id, &dir, &mut output).await
-        }
-        Command::PushConfig(command) => push(&client, &command, &mut output).await,
     }
 }
 
@@ -150,9 +158,11 @@ async fn wait_for(
     task_id: &str,
     stream: bool,
     output: &Output,
-) -> Result<(), CallError> {
+) -> Result<(), CommandError> {
     let progress = Progress::new(output);
-    progress.during(client.follow_task(task_id, stream, &mut |event| progress.note(event))).await
+    Ok(progress
+        .during(client.follow_task(task_id, stream, &mut |event| progress.note(event)))
+        .await?)
 }
 
 async fn show(
@@ -160,7 +170,7 @@ async fn show(
     task_id: &str,
     history: Option<u32>,
     output: &mut Output,
-) -> Result<(), CallError> {
+) -> Result<(), CommandError> {
     let answer = client.get(task_id, history).await?;
     let task = answer.task()?;
     output.task(&task, history.is_some())?;
@@ -168,7 +178,7 @@ async fn show(
     Ok(())
 }
 
-async fn list(client: &Client, filter: &List, output: &mut Output) -> Result<(), CallError> {
+async fn list(client: &Client, filter: &List, output: &mut Output) -> Result<(), CommandError> {
     let mut options = ListOptions::default();
     [options.context_id, options.since, options.page_token] =
         [&filter.context_id, &filter.since, &filter.page_token].map(Option::as_deref);
@@ -178,7 +188,7 @@ async fn list(client: &Client, filter: &List, output: &mut Output) -> Result<(),
     output.page(&client.list(&options).await?.page()?, filter.stream)
 }
 
-async fn push(client: &Client, command: &Push, output: &mut Output) -> Result<(), CallError> {
+async fn push(client: &Client, command: &Push, output: &mut Output) -> Result<(), CommandError> {
     let (task_id, answer) = match command {
         Push::Create { task_id, url, id, token, auth_credentials, auth_scheme } => {
             let mut webhook = Webhook::new(url);

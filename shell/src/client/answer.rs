@@ -1,16 +1,28 @@
 //! A reply that has arrived whole.
 
+use std::fmt;
+
 use a2a_mote_core::json::Value;
 use a2a_mote_core::model::{Event, Task};
 use a2a_mote_core::wire::client::{Page, Protocol};
 
 use super::{CallError, Cause};
-use crate::hub::Buffer;
+use crate::base::Buffer;
 
 /// An agent's reply. It owns the bytes, and lends views of them.
 pub struct Answer {
     pub(crate) body: Buffer,
     pub(crate) protocol: Protocol,
+}
+
+// Its content may be private, and megabytes long.
+impl fmt::Debug for Answer {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Answer")
+            .field("protocol", &self.protocol)
+            .field("bytes", &self.body.len())
+            .finish()
+    }
 }
 
 impl Answer {

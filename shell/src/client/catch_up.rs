@@ -15,7 +15,7 @@ const MAX_TRACKED: usize = 1024;
 pub(super) type Listener<'a> = &'a mut (dyn FnMut(&Event<'_>) -> io::Result<()> + Send);
 
 #[derive(Default)]
-pub(crate) struct Told {
+pub(crate) struct Reported {
     /// By the hash of the artifact's id.
     artifacts: HashMap<u64, Prefix>,
     status: u64,
@@ -51,7 +51,7 @@ fn status_digest(status: &Status<'_>) -> u64 {
     digest((status.state, status.message.and_then(|message| message.id).map(|id| id.to_string())))
 }
 
-impl Told {
+impl Reported {
     pub(super) fn note(&mut self, event: &Event<'_>) {
         match event {
             Event::Task(task) => {
@@ -87,7 +87,6 @@ impl Told {
     }
 
     /// Like [`catch_up`](Self::catch_up), for one artifact, which may repeat what it replaces.
-    #[cfg(feature = "acp")]
     pub(crate) fn sift(
         &mut self,
         artifact: &Artifact<'_>,
@@ -105,8 +104,9 @@ impl Told {
         artifact: Artifact<'_>,
         tell: &mut dyn FnMut(Event<'_>) -> io::Result<()>,
     ) -> io::Result<()> {
-        let told = self.artifacts.get(&digest(artifact.id.to_string()));
-        let Some((whole, rest)) = told.and_then(|told| resume_at(told, &artifact)) else {
+        let reported = self.artifacts.get(&digest(artifact.id.to_string()));
+        let Some((whole, rest)) = reported.and_then(|reported| resume_at(reported, &artifact))
+        else {
             return tell(Event::artifact(artifact));
         };
         let split =
@@ -140,13 +140,13 @@ fn about<'a>(task: &Task<'a>, mut event: Event<'a>) -> Event<'a> {
     event
 }
 
-/// How many of the artifact's parts have been told whole, and the rest of one told in part.
-/// None if the artifact no longer starts with what was told.
-fn resume_at(told: &Prefix, artifact: &Artifact<'_>) -> Option<(usize, String)> {
+/// How many of the artifact's parts have been reported whole, and the rest of one reported in part.
+/// None if the artifact no longer starts with what was reported.
+fn resume_at(reported: &Prefix, artifact: &Artifact<'_>) -> Option<(usize, String)> {
     let (mut seen, mut whole, mut rest) = (Prefix::default(), 0, String::new());
     for part in artifact.parts.iter() {
         let before = seen.len;
-        match (seen.take(&part, told.len), part.content) {
+        match (seen.take(&part, reported.len), part.content) {
             (0, _) => whole += 1,
             _ if seen.len == before => break,
             (_, Content::Text(text)) => {
@@ -156,5 +156,6 @@ fn resume_at(told: &Prefix, artifact: &Artifact<'_>) -> Option<(usize, String)> 
             _ => return None,
         }
     }
-    (seen.len == told.len && seen.hash.finish() == told.hash.finish()).then_some((whole, rest))
+    (seen.len == reported.len && seen.hash.finish() == reported.hash.finish())
+        .then_some((whole, rest))
 }

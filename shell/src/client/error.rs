@@ -6,8 +6,8 @@ use std::time::Duration;
 use a2a_mote_core::model::{Error, ErrorKind};
 use a2a_mote_core::wire::client::RemoteError;
 
+use crate::base::{Printable, SetupError};
 use crate::net::NetError;
-use crate::printable::Printable;
 
 /// How much of a remote's own words an error keeps.
 const MAX_QUOTED: usize = 500;
@@ -20,7 +20,7 @@ pub struct CallError {
     pub(crate) hint: Option<String>,
     pub(crate) code: Option<i64>,
     status: Option<u16>,
-    pub(super) retry_after: Option<Duration>,
+    pub(crate) retry_after: Option<Duration>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -37,6 +37,8 @@ pub(crate) enum Cause {
     Unreachable,
     /// The request may have arrived.
     Broken,
+    /// Likewise, but the connection only went quiet.
+    Silent,
     CredentialsMissing,
     CredentialsRejected,
     Timeout,
@@ -61,6 +63,10 @@ impl CallError {
         Self { hint: Some(Printable(hint).to_string()), ..self }
     }
 
+    pub(crate) fn with_retry_after(self, retry_after: Option<Duration>) -> Self {
+        Self { retry_after, ..self }
+    }
+
     pub(super) fn remote(status: u16, error: &RemoteError<'_>) -> Self {
         let said =
             error.message.map(|message| message.chars().take(MAX_QUOTED).collect::<String>());
@@ -80,6 +86,11 @@ impl CallError {
             }
         };
         Self { code: error.code, status: Some(status), ..Self::new(cause, message) }
+    }
+
+    /// A refusal by this very node.
+    pub(crate) fn refused(error: Error) -> Self {
+        Self::new(Cause::Remote(error.kind()), error)
     }
 
     /// A reply that is JSON but not what the operation returns.
@@ -109,13 +120,23 @@ impl CallError {
         self.status
     }
 
+    /// Whether the agent was reached, but took too long. The request may have been acted on.
+    pub fn is_timeout(&self) -> bool {
+        matches!(self.cause, Cause::Timeout | Cause::Silent)
+    }
+
+    /// Whether no connection could be made: the name has no address, or nothing answers there.
+    pub fn is_unreachable(&self) -> bool {
+        self.cause == Cause::Unreachable
+    }
+
     pub(crate) fn message(&self) -> &str {
         &self.message
     }
 
     /// Whether the same request might succeed soon.
-    pub(super) fn is_passing(&self) -> bool {
-        matches!(self.cause, Cause::Broken | Cause::Unreachable)
+    pub(super) fn is_temporary(&self) -> bool {
+        matches!(self.cause, Cause::Broken | Cause::Silent | Cause::Unreachable)
             || (self.cause == Cause::Http && matches!(self.status, Some(429 | 502..=504)))
     }
 }
@@ -126,6 +147,7 @@ impl From<NetError> for CallError {
             NetError::Refused(_) => Cause::Forbidden,
             NetError::Unreachable(_) => Cause::Unreachable,
             NetError::Broken(_) => Cause::Broken,
+            NetError::Silent(_) => Cause::Silent,
         };
         Self::new(cause, error)
     }
@@ -134,6 +156,12 @@ impl From<NetError> for CallError {
 impl From<std::io::Error> for CallError {
     fn from(error: std::io::Error) -> Self {
         Self::new(Cause::Local, error)
+    }
+}
+
+impl From<SetupError> for CallError {
+    fn from(error: SetupError) -> Self {
+        Self::new(Cause::Usage, error)
     }
 }
 

@@ -7,9 +7,8 @@ use a2a_mote_core::wire::client::{Ask, SendOptions};
 use tokio::time::{Instant, sleep};
 
 use super::call::pause;
-use super::catch_up::{Listener, Told};
-use super::events::Events;
-use super::{Answer, CallError, Cause, Client};
+use super::catch_up::{Listener, Reported};
+use super::{Answer, CallError, Cause, Client, Events, Opened};
 
 /// A stream that is silent for this long may be dead, so it is opened again.
 const SILENCE: Duration = Duration::from_secs(60);
@@ -21,7 +20,7 @@ const FIRST_POLL: Duration = Duration::from_millis(50);
 struct Follower<'a> {
     client: &'a Client,
     listener: Listener<'a>,
-    told: Told,
+    reported: Reported,
     task_id: Option<String>,
     /// Whether to subscribe, instead of only polling.
     streaming: bool,
@@ -68,17 +67,17 @@ impl Client {
         message.id = message.id.or(Some(id.as_str().into()));
         // Just after an answer, a poll could still see the question. So that send waits instead.
         let is_answer = message.task_id.is_some();
-        options.return_immediately = !self.link.streaming && !is_answer;
-        let ask = if self.link.streaming {
+        options.return_immediately = !self.link.terms.streaming && !is_answer;
+        let ask = if self.link.terms.streaming {
             Ask::Stream(&message, &options)
         } else {
             Ask::Send(&message, &options)
         };
-        let (first, rest) = self.open(&ask).await?;
+        let Opened { first, rest } = self.open(&ask).await?;
 
-        let mut follower = Follower::new(self, listener, self.link.streaming);
+        let mut follower = Follower::new(self, listener, self.link.terms.streaming);
         let ended = follower.first(first, is_answer && rest.is_some())?
-            || follower.read(rest).await.or_else(passing)?;
+            || follower.read(rest).await.or_else(unless_temporary)?;
         if !ended {
             follower.resume().await?;
         }
@@ -91,7 +90,7 @@ impl Client {
         stream: bool,
         listener: Listener<'_>,
     ) -> Result<(), CallError> {
-        let mut follower = Follower::new(self, listener, stream && self.link.streaming);
+        let mut follower = Follower::new(self, listener, stream && self.link.terms.streaming);
         if follower.first(self.get(task_id, None).await?, false)? {
             Ok(())
         } else {
@@ -100,15 +99,22 @@ impl Client {
     }
 }
 
-/// A failure that may pass does not end the turn.
-fn passing(error: CallError) -> Ended {
+/// A temporary failure does not end the turn.
+fn unless_temporary(error: CallError) -> Ended {
     log::debug!("{error}");
-    if error.is_passing() { Ok(false) } else { Err(error) }
+    if error.is_temporary() { Ok(false) } else { Err(error) }
 }
 
 impl<'a> Follower<'a> {
     fn new(client: &'a Client, listener: Listener<'a>, streaming: bool) -> Self {
-        Self { client, listener, told: Told::default(), task_id: None, streaming, outcome: None }
+        Self {
+            client,
+            listener,
+            reported: Reported::default(),
+            task_id: None,
+            streaming,
+            outcome: None,
+        }
     }
 
     /// With `stale`, a task that waits for input may be as it stood before our answer.
@@ -119,7 +125,7 @@ impl<'a> Follower<'a> {
             ended =
                 task.status.state.is_terminal() || (task.status.state.is_interrupted() && !stale);
             if ended {
-                self.told.catch_up(task, self.listener)?;
+                self.reported.catch_up(task, self.listener)?;
             }
         }
         if ended && matches!(event, Event::Task(_) | Event::Message(_)) {
@@ -136,7 +142,7 @@ impl<'a> Follower<'a> {
             _ => false,
         };
         self.task_id = self.task_id.take().or_else(|| event.ids().0.map(|id| id.to_string()));
-        self.told.note(event);
+        self.reported.note(event);
         (self.listener)(event)?;
         Ok(ended)
     }
@@ -144,11 +150,11 @@ impl<'a> Follower<'a> {
     fn later(&mut self, answer: &Answer) -> Ended {
         let event = answer.event()?;
         let Event::Task(task) = &event else { return self.tell(&event) };
-        self.told.catch_up(task, self.listener)?;
+        self.reported.catch_up(task, self.listener)?;
         Ok(task.status.state.is_settled())
     }
 
-    async fn read(&mut self, events: Option<Events>) -> Ended {
+    async fn read(&mut self, events: Option<Box<dyn Events>>) -> Ended {
         let Some(mut events) = events else { return Ok(false) };
         while let Some(body) = events.next(SILENCE).await? {
             if self.later(&Answer { body, protocol: self.client.protocol() })? {
@@ -171,7 +177,7 @@ impl<'a> Follower<'a> {
                     sleep(interval.min(self.client.poll_interval)).await;
                     (interval, failures, reached) = (interval.saturating_mul(2), 0, Instant::now());
                 }
-                Err(error) if error.is_passing() && reached.elapsed() < OUTAGE_LIMIT => {
+                Err(error) if error.is_temporary() && reached.elapsed() < OUTAGE_LIMIT => {
                     log::debug!("{error}; trying again");
                     sleep(pause(failures, &error)).await;
                     failures += 1;
@@ -184,10 +190,10 @@ impl<'a> Follower<'a> {
     async fn look_again(&mut self, task_id: &str, reached: &mut Instant) -> Ended {
         if self.streaming && self.client.protocol().subscription_catches_up() {
             match self.client.open(&Ask::Subscribe(task_id)).await {
-                Ok((first, rest)) if matches!(first.event(), Ok(Event::Task(_))) => {
+                Ok(Opened { first, rest }) if matches!(first.event(), Ok(Event::Task(_))) => {
                     let ended = self.later(&first)?;
                     drop(first);
-                    let ended = ended || self.read(rest).await.or_else(passing)?;
+                    let ended = ended || self.read(rest).await.or_else(unless_temporary)?;
                     *reached = Instant::now();
                     return Ok(ended);
                 }

@@ -2,42 +2,44 @@
 
 mod answer;
 mod call;
+mod card;
 mod catch_up;
+mod connect;
+mod dialer;
 mod discover;
 mod error;
-mod events;
 mod follow;
-#[cfg(feature = "bench")]
-mod line;
-#[cfg(feature = "oasf")]
+mod http;
+mod peer;
+mod peers;
 mod record;
 mod reference;
+mod transport;
 
-use std::path::Path;
+use std::fmt;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
 use a2a_mote_core::json::Value;
-use a2a_mote_core::model::{CallerId, Event, Message};
+use a2a_mote_core::model::{Event, Message};
 use a2a_mote_core::wire::client::{Ask, ListOptions, Protocol, RemoteCard, SendOptions};
 pub use answer::Answer;
-#[cfg(feature = "acp")]
-pub(crate) use catch_up::Told;
-pub(crate) use discover::{Caller, Card};
+pub(crate) use call::PATIENCE;
+pub(crate) use card::Card;
+pub(crate) use catch_up::Reported;
+pub(crate) use connect::NO_INTERFACE;
+pub(crate) use dialer::Dialer;
 pub use error::CallError;
 pub(crate) use error::Cause;
-#[cfg(any(feature = "acp", feature = "bench", feature = "chat"))]
 pub(crate) use follow::new_id;
-#[cfg(feature = "bench")]
-pub(crate) use line::Line;
+pub(crate) use http::{EventStream, Http, read_body};
+pub(crate) use peer::Peer;
+pub(crate) use peers::{DELEGATES_ENV, NODE_ENV, Peers, TOKEN_ENV};
 pub(crate) use reference::Reference;
-#[cfg(feature = "chat")]
-pub(crate) use {call::read_body, events::Events};
+pub(crate) use transport::{Attempt, Events, Opened, Transport};
 
-use crate::config::{Config, Peer, Size};
-use crate::hub::{Allowance, Budget};
-use crate::net::{Trust, Url};
+use crate::base::{Allowance, Size};
 
 /// The largest request or reply of a client that is not part of a node.
 const MAX_REPLY: Size = Size::mib(64);
@@ -64,37 +66,47 @@ pub struct Client {
     pub(crate) poll_interval: Duration,
 }
 
-/// What was settled when the card was read.
 struct Link {
-    caller: Caller,
-    card: Option<Card>,
-    streaming: bool,
-    url: Url,
-    trust: Trust,
-    tenant: Option<String>,
-    claimed: Protocol,
+    transport: Arc<dyn Transport>,
+    terms: Terms,
     /// The server turned out not to speak what it claimed.
     fell_back: AtomicBool,
 }
 
+/// What was settled before the first call.
+pub(crate) struct Terms {
+    pub(crate) protocol: Protocol,
+    /// Whether the operator chose the version, so that no other is tried.
+    pub(crate) is_pinned: bool,
+    pub(crate) streaming: bool,
+    /// The URIs that requests name.
+    pub(crate) extensions: Vec<String>,
+    pub(crate) card: Option<Card>,
+}
+
+impl fmt::Debug for Client {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Client")
+            .field("agent", &self.link.transport.place())
+            .field("protocol", &self.protocol())
+            .finish_non_exhaustive()
+    }
+}
+
 impl Client {
-    /// Reads an agent's card and chooses how to call it.
-    ///
-    /// `reference` is the name of one of the config's peers, else a host or URL, or (with a `/` or
-    /// `file:`) a file that holds a card or an OASF record. It is trusted as the operator's own choice.
-    pub async fn connect(config: &Config, reference: &str) -> Result<Self, CallError> {
-        let caller = Caller::new(config.peer(reference)?, &config.outbound, Trust::Typed);
-        caller.connect(standalone_allowance()).await
+    pub(crate) fn new(transport: Arc<dyn Transport>, terms: Terms, allowance: Allowance) -> Self {
+        let link = Arc::new(Link { transport, terms, fell_back: AtomicBool::new(false) });
+        Self { link, allowance, poll_interval: POLL_INTERVAL }
     }
 
     /// The agent's card.
     pub fn card(&self) -> Option<RemoteCard<'_>> {
-        RemoteCard::read(Value::parse(self.link.card.as_ref()?.json()).ok()?).ok()
+        RemoteCard::read(Value::parse(self.link.terms.card.as_ref()?.json()).ok()?).ok()
     }
 
     /// Whether requests name this extension.
     pub(crate) fn uses(&self, uri: &str) -> bool {
-        self.link.caller.peer.extensions.iter().any(|used| used == uri)
+        self.link.terms.extensions.iter().any(|used| used == uri)
     }
 
     /// Sends a message, and waits until the agent's turn is over unless `options` say not to.
@@ -154,18 +166,5 @@ impl Client {
 
 /// For a client that is not part of a node: a request and a reply at once, and one more reply held.
 pub(crate) fn standalone_allowance() -> Allowance {
-    Allowance { budget: Budget::new(3 * MAX_REPLY.0, 1), caller: CallerId(0), limit: MAX_REPLY.0 }
-}
-
-impl Config {
-    /// The peer of this name, or else one that is nothing but this reference.
-    pub(crate) fn peer(&self, reference: &str) -> Result<Peer, CallError> {
-        if let Some(peer) = self.peers.get(reference) {
-            return Ok(peer.clone());
-        }
-        let reference = (self.allow_stranger())
-            .and_then(|()| Reference::parse(reference, Path::new("")))
-            .map_err(|message| CallError::new(Cause::Usage, message))?;
-        Ok(Peer { reference: Some(reference), ..Peer::default() })
-    }
+    Allowance::alone(3 * MAX_REPLY.0, MAX_REPLY.0)
 }

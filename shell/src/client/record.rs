@@ -6,12 +6,12 @@ use a2a_mote_core::wire::CARD_PATHS;
 use hyper::HeaderMap;
 use hyper::header::CONTENT_TYPE;
 
-use super::call::read_body;
-use super::discover::{Fetched, MAX_CARD};
-use super::{CallError, Caller, Card, Cause};
-use crate::bridge::oasf::{self, Promise, Source};
-use crate::hub::Allowance;
-use crate::net::{Credentials, Trust, Url};
+use super::card::MAX_CARD;
+use super::discover::Fetched;
+use super::{CallError, Card, Cause, Dialer, read_body};
+use crate::base::{Allowance, Url, features};
+use crate::format::oasf::{self, Promise, Source};
+use crate::net::{Credentials, Trust};
 
 /// A record, and how it got here.
 pub(super) struct Record {
@@ -30,7 +30,7 @@ impl Record {
         exposed: bool,
         place: &dyn Display,
     ) -> Option<Result<Self, CallError>> {
-        if !oasf::is_record(json) {
+        if !features::OASF || !oasf::is_record(json) {
             return None;
         }
         // A digest proves nothing if the record around it can be rewritten on the way.
@@ -49,7 +49,7 @@ fn invalid(place: &dyn Display, why: impl Display) -> CallError {
     CallError::new(Cause::CardInvalid, format_args!("{place}: {why}"))
 }
 
-impl Caller {
+impl Dialer {
     /// The card is trusted as far as the record is, wherever its bytes were kept.
     pub(super) async fn card_in(
         &self,
@@ -98,7 +98,7 @@ impl Caller {
         let is_file = path.ends_with(".json") && !CARD_PATHS.iter().any(|end| path.ends_with(end));
         let credentials = self.credentials.as_ref();
         let has_secrets = |own: &Credentials| own.origin == url.origin && !own.headers.is_empty();
-        if is_file && credentials.is_some_and(has_secrets) {
+        if features::OASF && is_file && credentials.is_some_and(has_secrets) {
             let bare = self.without_secrets();
             let fetched = self.fetch(url.clone(), Trust::Learnt, bare.as_ref()).await?;
             if !matches!(fetched.response.status(), 401 | 403) {
@@ -122,8 +122,7 @@ async fn download(
 ) -> Result<Vec<u8>, CallError> {
     let broken = |why| invalid(&url.origin, why);
     promise.check_type(response.header(&CONTENT_TYPE).unwrap_or_default()).map_err(broken)?;
-    let body = match read_body(response, &Allowance { limit: MAX_CARD, ..allowance.clone() }).await
-    {
+    let body = match read_body(response, &allowance.with_limit(MAX_CARD)).await {
         Err(error) if error.cause == Cause::TooLarge => return Err(broken(promise.wrong_size())),
         body => body?,
     };

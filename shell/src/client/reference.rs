@@ -2,7 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::net::{Url, is_loopback_host};
+use crate::base::{SetupError, Url};
+use crate::net::is_loopback_host;
 
 #[derive(Clone)]
 pub(crate) enum Reference {
@@ -12,22 +13,24 @@ pub(crate) enum Reference {
 
 impl Reference {
     /// A path is relative to `folder`. A bare host is HTTPS, unless it is this machine.
-    pub(crate) fn parse(text: &str, folder: &Path) -> Result<Self, String> {
+    pub(crate) fn parse(text: &str, folder: &Path) -> Result<Self, SetupError> {
         let text = text.trim();
         if let Some(path) = text.strip_prefix("file://").or(text.strip_prefix("file:")) {
             let path = percent_encoding::percent_decode_str(path)
                 .decode_utf8()
-                .map_err(|_| "the file's URL is not UTF-8")?;
+                .map_err(|_| SetupError::new("the file's URL is not UTF-8"))?;
             return Ok(Self::File(folder.join(&*path)));
         }
         if text.contains("://") {
-            return text.parse().map(Self::Url);
+            return Ok(Self::Url(text.parse()?));
         }
         if text.contains('/') {
             return Ok(Self::File(folder.join(text)));
         }
         if text.ends_with(".json") {
-            return Err(format!("to read {text:?} as a file, put ./ before it"));
+            return Err(SetupError::new(format_args!(
+                "to read {text:?} as a file, put ./ before it"
+            )));
         }
         let secure: Url = format!("https://{text}").parse()?;
         Ok(Self::Url(if is_loopback_host(&secure.origin.host) {

@@ -5,7 +5,7 @@ use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
 use a2a_mote_core::wire::{Version, Versions};
 use mdns_sd::{Error, ResolvedService, ScopedIp, ServiceInfo};
 
-use crate::net::Url;
+use crate::base::Url;
 
 pub(super) const SERVICE: &str = "_a2a._tcp.local.";
 const CARD: &str = a2a_mote_core::wire::CARD_PATHS[0];

@@ -4,8 +4,10 @@ use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 
 use a2a_mote_core::model::{AgentId, TaskState};
-use a2a_mote_core::node::{Node, Now, Reply, Summary};
+use a2a_mote_core::node::{Now, Reply, Summary};
 use tokio::sync::Notify;
+
+use super::Tasks;
 
 pub(crate) const ENDINGS: [TaskState; 4] =
     [TaskState::Completed, TaskState::Failed, TaskState::Canceled, TaskState::Rejected];
@@ -15,7 +17,7 @@ const MAX_RECENT: usize = 256;
 const MAX_UNHOOKED: usize = 64;
 
 #[derive(Clone)]
-pub(crate) struct Noted {
+pub(crate) struct TaskRecord {
     pub(crate) task: Summary,
     /// The agent that delegated it.
     pub(crate) asker: Option<Box<str>>,
@@ -24,7 +26,7 @@ pub(crate) struct Noted {
 #[derive(Default)]
 pub(crate) struct Journal {
     /// Newest first.
-    pub(crate) recent: VecDeque<Noted>,
+    pub(crate) recent: VecDeque<TaskRecord>,
     /// How many have ended since the log was last written.
     pub(crate) unlogged: usize,
     /// By agent, and by place in [`ENDINGS`].
@@ -40,12 +42,12 @@ pub(crate) struct Journal {
 }
 
 impl Journal {
-    pub(super) fn note(&mut self, noted: Noted, node: &mut Node<Box<[u8]>>, now: Now) {
-        let task = noted.task;
+    pub(super) fn note(&mut self, record: TaskRecord, node: &mut Tasks, now: Now) {
+        let task = record.task;
         let ending = ENDINGS.iter().position(|&ending| ending == task.state).unwrap_or(0);
         *self.counts.entry((task.agent.0, ending)).or_default() += 1;
         self.recent.truncate(MAX_RECENT - 1);
-        self.recent.push_front(noted);
+        self.recent.push_front(record);
         self.unlogged += 1;
         if self.unlogged == 1 {
             self.to_log.notify_one();

@@ -1,76 +1,136 @@
-//! The node as async code sees it: one lock, the clocks, and the wakers of those who wait.
+//! The node as async code sees it: one door, one lock, the budgets, and the wakers of those who wait.
 //!
 //! The lock is taken only around closures, which cannot await.
 
-mod budget;
-mod buffer;
+mod agent;
+mod caller;
+mod ceiling;
 mod clock;
+mod delegation;
+mod directory;
+mod door;
 mod journal;
-mod outbound;
-mod places;
+mod lifecycle;
+mod limits;
+mod local;
+mod part;
+mod processes;
+mod profile;
 mod reader;
+mod refusals;
 mod runner;
+mod throttle;
 mod turn;
 mod waiters;
 
 use std::future::poll_fn;
+use std::net::SocketAddr;
 use std::pin::pin;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock};
 use std::task::{Poll, Waker};
 use std::thread::Thread;
 use std::time::Duration;
 
 use a2a_mote_core::model::{AgentId, CallerId, Error, ErrorKind};
 use a2a_mote_core::node::{Delivery, Node, Now};
-pub(crate) use budget::{Budget, Permit};
-pub(crate) use buffer::{Allowance, Buffer, Sink};
+pub use agent::Agent;
+pub(crate) use agent::{AgentMemory, Blueprint, Reach};
+pub(crate) use caller::{Caller, CallerKind};
+pub(crate) use ceiling::Ceiling;
 use clock::Clock;
+pub(crate) use delegation::{Chain, Credential, DELEGATION_URI, Loan, Mandate, Roster};
+use delegation::{Ledger, Loans};
+pub(crate) use directory::{Access, Directory, SPARE_CALLERS};
+pub(crate) use door::{Denied, Served, Visitor};
 use journal::Journal;
-pub(crate) use journal::{ENDINGS, Noted};
-pub(crate) use outbound::Outbound;
-use places::Places;
-pub(crate) use reader::{Reader, WINDOW};
+pub(crate) use journal::{ENDINGS, TaskRecord};
+pub(crate) use lifecycle::{StopDelay, wait_until};
+pub(crate) use limits::Limits;
+pub(crate) use part::{Document, NodePart, Outline, Page, Plug, ReadAgent, RunLoop};
+use processes::Processes;
+pub(crate) use profile::Profile;
+pub(crate) use reader::Reader;
+use refusals::Refusals;
 pub(crate) use runner::Runner;
-use tokio::sync::Notify;
+use tokio::sync::{Notify, SetOnce};
 pub use turn::{Input, Turn};
 use waiters::Waiters;
 
-use crate::config::Limits;
-use crate::delegation::{Credentials, Ledger, Roster};
-use crate::state::Names;
+use crate::base::{Allowance, Budget, Permit, SetupError, Size, WINDOW, lock};
+use crate::client::Peers;
 
 /// The timer looks again this often at most, to find tasks that finished while it slept.
 const LONGEST_SLEEP: Duration = Duration::from_secs(60);
 const SHORTEST_SLEEP: Duration = Duration::from_millis(100);
 
+/// How many requests the agents' processes may have in progress, all together.
+pub(crate) const MAX_CHILD_REQUESTS: usize = 32;
+
+/// The core's node, in memory that the shell has taken for it.
+pub(crate) type Tasks = Node<Box<[u8]>>;
+
+/// All that a hub is made of. Nothing in it has touched the network or the disk.
+pub(crate) struct Plan {
+    pub(crate) node: Tasks,
+    pub(crate) runners: Vec<Arc<dyn Runner>>,
+    pub(crate) directory: Directory,
+    pub(crate) roster: Roster,
+    pub(crate) peers: Peers,
+    pub(crate) limits: Limits,
+    pub(crate) ceiling: Ceiling,
+    pub(crate) hidden_env: Vec<String>,
+}
+
+/// Where the node takes connections.
+#[derive(Clone)]
+pub(crate) struct Listening {
+    pub(crate) address: SocketAddr,
+    pub(crate) tls: bool,
+    /// Without a final slash.
+    pub(crate) public_url: Option<String>,
+}
+
 pub(crate) struct Hub {
     state: Mutex<Locked>,
-    agents: Vec<Arc<dyn Runner>>,
+    runners: Vec<Arc<dyn Runner>>,
+    // A reload replaces these two.
+    directory: Mutex<Arc<Directory>>,
+    peers: Mutex<Arc<Peers>>,
     pub(crate) roster: Arc<Roster>,
-    pub(crate) credentials: Credentials,
-    places: Places,
+    pub(crate) limits: Limits,
+    pub(crate) ceiling: Size,
+    /// The variables that commands are kept from seeing.
+    pub(crate) hidden_env: Vec<String>,
+    pub(crate) refusals: Refusals,
+    /// Set once the node is bound.
+    pub(crate) listening: OnceLock<Listening>,
+    /// The URL at which an agent's process delegates, if any may.
+    pub(crate) gateway: OnceLock<String>,
+    loans: Loans,
+
+    /// How many callers have shares: those that there were at start.
+    sharing: usize,
     /// Every body in flight, and every message that an agent holds.
     pub(crate) buffers: Arc<Budget>,
-    /// Requests in progress, in and out.
-    pub(crate) requests: Arc<Budget>,
-    /// The largest request, which also bounds what an agent may hand over in one piece.
-    pub(crate) max_body: usize,
+    /// Callers' requests in progress. Those wait for the next two, so each is a budget of its own.
+    requests: Arc<Budget>,
+    child_requests: Arc<Budget>,
+    pub(crate) outgoing: Arc<Budget>,
+    processes: Processes,
+
     /// Tells the timer that there may be an earlier deadline.
     deadlines: Notify,
-    /// Cloned by each push and remote cancel under way, which a stop should wait for.
-    errands: Arc<()>,
-    /// Set after the drain, for processes that outlast their turns.
-    #[cfg(feature = "acp")]
-    pub(crate) closing: tokio::sync::SetOnce<()>,
-    outbound: Mutex<Arc<Outbound>>,
-    /// What the database knows callers and agents by.
-    pub(crate) names: Mutex<Names>,
     /// Tells the serving thread that turns which were held back may start.
     saved: Notify,
+    stop_delays: StopDelay,
+    /// Set when the node takes no more work.
+    pub(crate) draining: SetOnce<()>,
+    /// Set after the drain, for processes that outlast their turns.
+    pub(crate) closing: SetOnce<()>,
 }
 
 pub(crate) struct Locked {
-    pub(crate) node: Node<Box<[u8]>>,
+    pub(crate) node: Tasks,
     pub(crate) now: Now,
     pub(crate) journal: Journal,
     pub(crate) ledger: Ledger,
@@ -85,15 +145,10 @@ pub(crate) struct Locked {
 }
 
 impl Hub {
-    pub(crate) fn new(
-        node: Node<Box<[u8]>>,
-        (agents, roster): (Vec<Arc<dyn Runner>>, Arc<Roster>),
-        limits: &Limits,
-        names: Names,
-        outbound: Outbound,
-    ) -> Arc<Self> {
-        let callers = names.callers.len();
-        let mut clock = Clock::new();
+    pub(crate) fn new(plan: Plan) -> Arc<Self> {
+        let Plan { node, runners, directory, roster, peers, limits, ceiling, hidden_env } = plan;
+        let (sharing, roster, mut clock) =
+            (directory.callers.len(), Arc::new(roster), Clock::new());
         let locked = Locked {
             node,
             now: clock.now(),
@@ -107,21 +162,55 @@ impl Hub {
         };
         Arc::new(Self {
             state: Mutex::new(locked),
-            agents,
+            runners,
+            directory: Mutex::new(Arc::new(directory)),
+            peers: Mutex::new(Arc::new(peers)),
             roster,
-            credentials: Credentials::default(),
-            places: Places::new(limits.processes.get().into()),
-            buffers: Budget::new(limits.buffers.0, callers),
-            requests: Budget::new(limits.connections, callers),
-            max_body: limits.request.0,
+            limits,
+            ceiling: ceiling.total(),
+            hidden_env,
+            refusals: Refusals::default(),
+            listening: OnceLock::new(),
+            gateway: OnceLock::new(),
+            loans: Loans::default(),
+            sharing,
+            buffers: Budget::new(limits.buffers.0, sharing),
+            requests: Budget::new(limits.connections, sharing),
+            child_requests: Budget::new(MAX_CHILD_REQUESTS, 1),
+            outgoing: Budget::new(limits.connections, sharing),
+            processes: Processes::new(limits.processes.get().into()),
             deadlines: Notify::new(),
-            errands: Arc::default(),
-            #[cfg(feature = "acp")]
-            closing: tokio::sync::SetOnce::new(),
-            outbound: Mutex::new(Arc::new(outbound)),
-            names: Mutex::new(names),
             saved: Notify::new(),
+            stop_delays: StopDelay::default(),
+            draining: SetOnce::new(),
+            closing: SetOnce::new(),
         })
+    }
+
+    pub(crate) fn directory(&self) -> Arc<Directory> {
+        Arc::clone(&lock(&self.directory))
+    }
+
+    pub(crate) fn peers(&self) -> Arc<Peers> {
+        Arc::clone(&lock(&self.peers))
+    }
+
+    /// After an error nothing has changed.
+    pub(crate) fn reload(&self, directory: Directory, peers: Peers) -> Result<(), SetupError> {
+        let mut needed = directory.agents.iter().filter_map(Profile::peer);
+        if let Some(name) = needed.find(|&name| !peers.named.contains_key(name)) {
+            let message =
+                format!("a running agent needs the peer `{name}`; restart to remove both");
+            return Err(SetupError::new(message));
+        }
+        *lock(&self.peers) = Arc::new(peers);
+        *lock(&self.directory) = Arc::new(directory);
+        Ok(())
+    }
+
+    /// So much of something, in the callers' shares.
+    pub(crate) fn shared(&self, total: usize) -> Arc<Budget> {
+        Budget::new(total, self.sharing)
     }
 
     /// Works on the node, then wakes whoever waits on the tasks that changed.
@@ -137,34 +226,18 @@ impl Hub {
     }
 
     pub(crate) fn allowance(&self, caller: CallerId) -> Allowance {
-        Allowance { budget: Arc::clone(&self.buffers), caller, limit: self.max_body }
+        Allowance { budget: Arc::clone(&self.buffers), caller, limit: self.limits.request.0 }
     }
 
     /// A place for one outgoing connection, on a caller's behalf.
-    pub(crate) async fn outgoing(&self, caller: CallerId) -> Result<Permit, Error> {
-        let mut permit = self.requests.permit(caller);
+    pub(crate) async fn connection_out(&self, caller: CallerId) -> Result<Permit, Error> {
+        let mut permit = self.outgoing.permit(caller);
         let crowded = Error::new(ErrorKind::Busy, "no connection came free (limits.connections)");
         permit.resize(1, Allowance::PATIENCE).await.then_some(permit).ok_or(crowded)
     }
 
-    /// Hold this while doing something that outlives its task's turn.
-    pub(crate) fn errand(&self) -> Arc<()> {
-        Arc::clone(&self.errands)
-    }
-
-    /// Whether no turn, hook or errand is under way, and no push is due.
-    pub(crate) fn is_quiet(&self) -> bool {
-        self.with(|Locked { node, now, journal, .. }| {
-            let is_due = node.next_delivery().is_some_and(|due| due <= now.uptime());
-            node.health().turns == 0
-                && journal.hooks_pending == 0
-                && !is_due
-                && Arc::strong_count(&self.errands) == 1
-        })
-    }
-
-    pub(crate) fn agent(&self, id: AgentId) -> &Arc<dyn Runner> {
-        &self.agents[usize::from(id.0)]
+    fn runner(&self, id: AgentId) -> &Arc<dyn Runner> {
+        &self.runners[usize::from(id.0)]
     }
 
     /// Waits until a push notification is due.
@@ -192,18 +265,16 @@ impl Hub {
         .await
     }
 
-    #[cfg(feature = "state")]
     pub(crate) fn saved_by(&self, saver: Thread) {
         self.with(|locked| locked.saver = Some(saver));
     }
 
-    #[cfg(feature = "state")]
     pub(crate) fn note_saved(&self) {
         self.saved.notify_one();
     }
 
     /// Starts turns as their messages reach the disk, for as long as it is polled.
-    pub(crate) async fn start_saved_turns(self: &Arc<Self>) {
+    async fn start_saved_turns(self: &Arc<Self>) {
         loop {
             self.saved.notified().await;
             self.dispatch();
@@ -211,8 +282,8 @@ impl Hub {
     }
 
     /// Keeps the node's deadlines, for as long as it is polled.
-    pub(crate) async fn keep_time(&self, keep_finished: Duration) {
-        let longest = keep_finished.clamp(SHORTEST_SLEEP, LONGEST_SLEEP);
+    async fn keep_time(&self) {
+        let longest = self.limits.keep_finished.0.clamp(SHORTEST_SLEEP, LONGEST_SLEEP);
         loop {
             let sleep = self.with(|locked| {
                 locked.node.expire(locked.now);
@@ -231,9 +302,9 @@ impl Locked {
     fn change<R>(&mut self, work: impl FnOnce(&mut Self) -> R) -> R {
         let result = work(self);
         while let Some(task) = self.node.poll_finished(self.now) {
-            let noted = Noted { task, asker: self.ledger.asker(&task) };
+            let record = TaskRecord { task, asker: self.ledger.asker(&task) };
             self.ledger.close(&task);
-            self.journal.note(noted, &mut self.node, self.now);
+            self.journal.note(record, &mut self.node, self.now);
         }
         while let Some(topic) = self.node.poll_changed() {
             self.waiters.wake(topic);
@@ -248,9 +319,4 @@ impl Locked {
         }
         result
     }
-}
-
-/// A panic in one request must not take every later one down with it.
-pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -7,23 +7,35 @@ use std::task::{Context, Poll};
 use a2a_mote_core::model::Error;
 use a2a_mote_core::node::{Progress, Reply};
 use bytes::Bytes;
+use tokio::io::AsyncWriteExt;
+use tokio::process::ChildStdin;
 
 use super::waiters::Ticket;
 use super::{Hub, Locked};
-
-/// The most that one read takes from the node.
-pub(crate) const WINDOW: usize = 16 * 1024;
+use crate::base::Permit;
 
 /// Owns a reply, and closes it at the end or on drop.
 pub(crate) struct Reader {
     hub: Arc<Hub>,
     reply: Option<Reply>,
     ticket: Ticket,
+    /// Its place among the requests in progress.
+    _permit: Option<Permit>,
 }
 
 impl Reader {
     pub(crate) fn new(hub: &Arc<Hub>, reply: Reply) -> Self {
-        Self { hub: Arc::clone(hub), reply: Some(reply), ticket: Ticket::default() }
+        Self { hub: Arc::clone(hub), reply: Some(reply), ticket: Ticket::default(), _permit: None }
+    }
+
+    pub(super) fn holding(mut self, permit: Option<Permit>) -> Self {
+        self._permit = permit;
+        self
+    }
+
+    /// Whether the last bytes ended a response, or one event of a stream that has no SSE.
+    pub(super) fn ends_event(&self) -> bool {
+        self.reply.as_ref().is_none_or(Reply::ends_event)
     }
 
     pub(crate) fn is_done(&self) -> bool {
@@ -32,7 +44,7 @@ impl Reader {
 
     /// The next bytes, or None after the last.
     pub(crate) fn poll_next(&mut self, cx: &Context<'_>) -> Poll<Option<Result<Bytes, Error>>> {
-        let Self { hub, reply: open, ticket } = self;
+        let Self { hub, reply: open, ticket, .. } = self;
         hub.with(|Locked { node, now, window, waiters, .. }| {
             let Some(reply) = open else { return Poll::Ready(None) };
             let (len, progress) = node.read(reply, window, *now);
@@ -54,7 +66,6 @@ impl Reader {
     }
 
     /// The windows of a reply that never waits. They stop short if it is cut.
-    #[cfg(feature = "state")]
     pub(crate) fn ready(&mut self) -> impl Iterator<Item = Bytes> {
         std::iter::from_fn(|| {
             match self.poll_next(&Context::from_waker(std::task::Waker::noop())) {
@@ -66,6 +77,18 @@ impl Reader {
 
     pub(crate) async fn next(&mut self) -> Option<Result<Bytes, Error>> {
         poll_fn(|cx| self.poll_next(cx)).await
+    }
+
+    /// Writes it all to a command, and a newline. A command is free to stop reading, so a failed
+    /// write is no error.
+    pub(crate) async fn feed_line(mut self, mut stdin: ChildStdin) -> Result<(), Error> {
+        while let Some(bytes) = self.next().await {
+            if stdin.write_all(&bytes?).await.is_err() {
+                return Ok(());
+            }
+        }
+        let _ = stdin.write_all(b"\n").await;
+        Ok(())
     }
 }
 

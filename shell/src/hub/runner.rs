@@ -9,8 +9,8 @@ use std::time::Duration;
 
 use a2a_mote_core::model::{Error, Message};
 
-use super::{Hub, Locked, Turn};
-use crate::agents::{Agent, Outcome};
+use super::{Agent, Hub, Locked, Turn};
+use crate::base::Outcome;
 
 /// How long an agent may go on after its turn is over, to clean up.
 const STOP_GRACE: Duration = Duration::from_secs(5);
@@ -68,7 +68,7 @@ impl Hub {
     ///
     /// Each is polled once here. One that needs no waiting is then done before its reply is first
     /// read, at the cost of no task and no wake-up.
-    pub(crate) fn dispatch(self: &Arc<Self>) {
+    pub(super) fn dispatch(self: &Arc<Self>) {
         // This always follows a change, which has just read the clock.
         let next = |locked: &mut Locked| {
             locked.change(|Locked { node, ledger, now, .. }| {
@@ -77,7 +77,7 @@ impl Hub {
         };
         while let Some(turn) = self.locked(next) {
             let mut run =
-                Arc::clone(self.agent(turn.agent())).start(Turn { hub: Arc::clone(self), turn });
+                Arc::clone(self.runner(turn.agent())).start(Turn { hub: Arc::clone(self), turn });
             if run.as_mut().poll(&mut Context::from_waker(Waker::noop())).is_pending() {
                 self.deadlines.notify_one();
                 let hub = Arc::clone(self);

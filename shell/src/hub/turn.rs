@@ -1,16 +1,20 @@
 //! An agent's handle on the task that it is working on.
 
+use std::fmt;
 use std::future::poll_fn;
 use std::sync::Arc;
 use std::task::Poll;
 
+use a2a_mote_core::json::Text;
 use a2a_mote_core::model::{
-    self, AgentId, Artifact, Content, Error, ErrorKind, Event, Message, Part, Role, TaskState,
+    self, AgentId, Artifact, Error, ErrorKind, Event, Message, Part, Role, TaskState,
 };
 use a2a_mote_core::node::{self, Stopped, Summary};
 
 use super::waiters::Ticket;
-use super::{Allowance, Buffer, Hub, Reader};
+use super::{Hub, Reader};
+use crate::base::{Allowance, Buffer};
+use crate::format::words;
 
 const STOPPED: Error = Error::new(ErrorKind::UnsupportedOperation, "the turn is over");
 
@@ -43,16 +47,34 @@ impl Turn {
 
     /// Adds text to the artifact `output`. Streams see each piece; the stored task has one part.
     pub fn write(&self, text: &str) -> Result<(), Stopped> {
-        self.update(&Event::append(Artifact::new(&[Part::text(text)])))
+        self.write_text(text.into())
+    }
+
+    /// Like [`write`](Self::write), for text that may still have its escapes.
+    pub(crate) fn write_text(&self, text: Text<'_>) -> Result<(), Stopped> {
+        let mut parts = [Part::text("")];
+        parts[0].content = model::Content::Text(text);
+        self.update(&Event::append(Artifact::new(&parts)))
+    }
+
+    /// Tells streams that the artifact `output` is whole, by an empty last chunk.
+    pub(crate) fn end_output(&self) -> Result<(), Stopped> {
+        let parts = [Part::text("")];
+        let mut event = Event::append(Artifact::new(&parts));
+        if let Event::Artifact(update) = &mut event {
+            update.last_chunk = true;
+        }
+        self.update(&event)
+    }
+
+    /// Moves the task to `state`, with a message.
+    pub(crate) fn say(&self, state: TaskState, text: &str) -> Result<(), Stopped> {
+        self.update(&Event::status(state, Some(Message::new(Role::Agent, &[Part::text(text)]))))
     }
 
     /// Asks the caller a question. Their answer starts another turn of the same task.
     pub fn ask(&self, question: &str) -> Result<(), Stopped> {
-        let parts = [Part::text(question)];
-        self.update(&Event::status(
-            TaskState::InputRequired,
-            Some(Message::new(Role::Agent, &parts)),
-        ))
+        self.say(TaskState::InputRequired, question)
     }
 
     /// Waits until the turn is over: cancelled, timed out, or settled by the agent itself.
@@ -124,10 +146,22 @@ impl Input {
 
     /// The message's text parts, a line apart.
     pub fn text(&self) -> String {
-        let parts = self.view().message.parts.iter();
-        let texts = parts.filter_map(|part| {
-            if let Content::Text(text) = part.content { Some(text.to_string()) } else { None }
-        });
-        texts.reduce(|all, next| all + "\n" + &next).unwrap_or_default()
+        words::of_text_parts(self.view().message.parts)
+    }
+}
+
+impl fmt::Debug for Turn {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Turn")
+            .field("agent", &self.hub.roster.profile(self.agent()).name)
+            .field("is_continuation", &self.is_continuation())
+            .finish_non_exhaustive()
+    }
+}
+
+// Its content may be private, and megabytes long.
+impl fmt::Debug for Input {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Input").field("bytes", &self.0.len()).finish()
     }
 }

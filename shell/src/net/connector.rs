@@ -7,13 +7,15 @@ use std::{fmt, io};
 
 use hyper::HeaderMap;
 use rustls::pki_types::ServerName;
+use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::TcpStream;
 use tokio::time::timeout;
 use tokio_rustls::TlsConnector;
 use tokio_rustls::client::TlsStream;
 
 use super::policy::Policy;
-use super::{Connection, Origin, Outgoing, Response, Roots, Trust, Url, exchange};
+use super::{Connection, Outgoing, Response, Roots, SOCKET_BUFFER, Trust};
+use crate::base::{Origin, SetupError, Table, Url};
 
 const DNS_LIMIT: Duration = Duration::from_secs(10);
 /// For each address.
@@ -62,21 +64,56 @@ pub(crate) enum NetError {
     Unreachable(String),
     /// The request may have arrived.
     Broken(String),
+    /// Likewise, but the connection only went quiet.
+    Silent(String),
 }
+
+impl std::error::Error for NetError {}
 
 impl fmt::Display for NetError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (Self::Refused(message) | Self::Unreachable(message) | Self::Broken(message)) = self;
+        let (Self::Refused(message)
+        | Self::Unreachable(message)
+        | Self::Broken(message)
+        | Self::Silent(message)) = self;
         f.write_str(message)
     }
 }
 
+/// A connection, with or without TLS.
+pub(crate) trait Duplex: AsyncRead + AsyncWrite + Unpin + Send + Sync {}
+impl<T: AsyncRead + AsyncWrite + Unpin + Send + Sync> Duplex for T {}
+
 impl Connector {
+    /// From `[outbound]`.
+    pub(crate) fn read(table: &Table<'_>) -> Result<Self, SetupError> {
+        table.allow_only(&["allow", "ca"])?;
+        let roots = table.path("ca")?.map(|path| Roots::from_file(&path)).transpose();
+        Ok(Self {
+            policy: Policy { allowed: table.get_or_default("allow")? },
+            roots: roots.map_err(|error| table.error_at("ca", error))?.unwrap_or_default(),
+        })
+    }
+
+    /// A connection for a protocol other than HTTP, to an address that the operator typed.
+    /// `advice` follows a failure of TLS.
+    pub(crate) async fn stream(
+        &self,
+        origin: &Origin,
+        advice: &str,
+    ) -> Result<Box<dyn Duplex>, NetError> {
+        let socket = self.connect(origin, Trust::Typed, system_dns).await?;
+        if !origin.tls {
+            return Ok(Box::new(socket));
+        }
+        Ok(Box::new(secure(&self.roots, origin, socket, advice).await?))
+    }
+
     /// Makes one request on a connection of its own, and waits up to `patience` for the response's head.
     pub(crate) async fn request(
         &self,
         to: Destination<'_>,
-        outgoing: Outgoing<'_>,
+        outgoing: Outgoing,
         patience: Duration,
     ) -> Result<Response, NetError> {
         let mut connection = self.open(to).await?;
@@ -97,20 +134,20 @@ impl Connector {
         Connection::new(secured, origin, true).await
     }
 
-    pub(super) async fn connect<F: Future<Output = io::Result<Vec<IpAddr>>>>(
+    async fn connect<F: Future<Output = io::Result<Vec<IpAddr>>>>(
         &self,
         origin: &Origin,
         trust: Trust,
         resolve: impl FnOnce(String) -> F,
     ) -> Result<TcpStream, NetError> {
-        self.policy.check_name(origin, trust).map_err(NetError::Refused)?;
+        self.policy.check_name(origin, trust)?;
         let addresses = match origin.host.parse() {
             Ok(address) => vec![address],
             Err(_) => limited(DNS_LIMIT, resolve(origin.host.clone())).await.map_err(|error| {
                 NetError::Unreachable(format!("cannot resolve {origin}: {error}"))
             })?,
         };
-        self.policy.check(origin, trust, &addresses).map_err(NetError::Refused)?;
+        self.policy.check(origin, trust, &addresses)?;
 
         let mut failure = io::Error::other("the name has no address");
         for address in addresses.into_iter().take(MAX_ATTEMPTS) {
@@ -126,11 +163,11 @@ impl Connector {
     }
 }
 
-pub(super) async fn system_dns(host: String) -> io::Result<Vec<IpAddr>> {
+async fn system_dns(host: String) -> io::Result<Vec<IpAddr>> {
     Ok(tokio::net::lookup_host((host, 0)).await?.map(|address| address.ip()).collect())
 }
 
-pub(super) async fn secure(
+async fn secure(
     roots: &Roots,
     origin: &Origin,
     socket: TcpStream,
@@ -148,7 +185,7 @@ async fn handshake(
 ) -> io::Result<TlsStream<TcpStream>> {
     let name = ServerName::try_from(origin.host.clone()).map_err(io::Error::other)?;
     let connector = TlsConnector::from(Arc::new(roots.client_config().map_err(io::Error::other)?));
-    connector.connect_with(name, socket, |tls| tls.set_buffer_limit(Some(exchange::BUFFER))).await
+    connector.connect_with(name, socket, |tls| tls.set_buffer_limit(Some(SOCKET_BUFFER))).await
 }
 
 async fn limited<T>(limit: Duration, work: impl Future<Output = io::Result<T>>) -> io::Result<T> {

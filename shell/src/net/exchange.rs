@@ -14,13 +14,28 @@ use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::task::AbortHandle;
 use tokio::time::timeout;
 
-use super::{Destination, NetError, Origin};
+use super::{Destination, NetError};
+use crate::base::Origin;
 
 /// The cap on hyper's buffers and on rustls's.
-pub(super) const BUFFER: usize = 16 * 1024;
+pub(crate) const SOCKET_BUFFER: usize = 16 * 1024;
 
-/// A method, its headers and its body.
-pub(crate) type Outgoing<'a> = (&'a str, HeaderMap, Bytes);
+/// A request, less where it goes.
+pub(crate) struct Outgoing {
+    pub(crate) method: &'static str,
+    pub(crate) headers: HeaderMap,
+    pub(crate) body: Bytes,
+}
+
+impl Outgoing {
+    pub(crate) fn get(headers: HeaderMap) -> Self {
+        Self { method: "GET", headers, body: Bytes::new() }
+    }
+
+    pub(crate) fn post(headers: HeaderMap, body: Bytes) -> Self {
+        Self { method: "POST", headers, body }
+    }
+}
 
 /// Closes on drop.
 pub(crate) struct Connection {
@@ -38,14 +53,13 @@ impl Connection {
         private: bool,
     ) -> Result<Self, NetError> {
         let handshake =
-            http1::Builder::new().max_buf_size(BUFFER).handshake(TokioIo::new(stream)).await;
+            http1::Builder::new().max_buf_size(SOCKET_BUFFER).handshake(TokioIo::new(stream)).await;
         let (sender, connection) = handshake.map_err(|error| broken(origin, &error))?;
         let task = tokio::spawn(connection).abort_handle();
         Ok(Self { origin: origin.clone(), private, sender, task })
     }
 
     /// Whether it can take a request, once the last response has been read.
-    #[cfg(feature = "bench")]
     pub(crate) async fn is_open(&mut self, patience: Duration) -> bool {
         matches!(timeout(patience, self.sender.ready()).await, Ok(Ok(())))
     }
@@ -54,7 +68,7 @@ impl Connection {
     pub(crate) async fn send(
         &mut self,
         to: Destination<'_>,
-        outgoing: Outgoing<'_>,
+        outgoing: Outgoing,
         patience: Duration,
     ) -> Result<Response, NetError> {
         let (request, origin) = (self.request(to, outgoing)?, &self.origin);
@@ -70,7 +84,7 @@ impl Connection {
     fn request(
         &self,
         to: Destination<'_>,
-        (method, mut headers, body): Outgoing<'_>,
+        Outgoing { method, mut headers, body }: Outgoing,
     ) -> Result<Request<Full<Bytes>>, NetError> {
         let (origin, mut url) = (&self.origin, to.url.clone());
         if let Some(credentials) = to.credentials_for(origin) {
@@ -112,7 +126,7 @@ fn broken(origin: &Origin, error: &hyper::Error) -> NetError {
 }
 
 fn silent(origin: &Origin, patience: Duration) -> NetError {
-    NetError::Broken(format!("{origin} sent nothing for {} s", patience.as_secs()))
+    NetError::Silent(format!("{origin} sent nothing for {} s", patience.as_secs()))
 }
 
 pub(crate) struct Response {

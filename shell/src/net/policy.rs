@@ -5,8 +5,8 @@ use std::str::FromStr;
 
 use ipnet::IpNet;
 
-use super::url::canonical_host;
-use super::{Origin, is_loopback_host, is_public};
+use super::{NetError, is_loopback_host, is_public};
+use crate::base::{Origin, SetupError, canonical_host};
 
 /// Who chose an address.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -20,16 +20,17 @@ pub(crate) enum Trust {
 }
 
 /// An entry of `outbound.allow`.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, serde::Deserialize)]
+#[serde(try_from = "String")]
 pub(crate) enum Allowed {
     Endpoint(String, u16),
     Network(IpNet),
 }
 
 impl FromStr for Allowed {
-    type Err = String;
+    type Err = SetupError;
 
-    fn from_str(text: &str) -> Result<Self, String> {
+    fn from_str(text: &str) -> Result<Self, SetupError> {
         let endpoint = || {
             let (host, port) = text
                 .trim()
@@ -38,8 +39,16 @@ impl FromStr for Allowed {
             Some(Self::Endpoint(canonical_host(host), port.parse().ok()?))
         };
         let parsed = text.trim().parse().ok().map(Self::Network).or_else(endpoint);
-        parsed
-            .ok_or_else(|| format!("{text:?} must be HOST:PORT, or a range such as 192.168.1.0/24"))
+        let wanted = "must be HOST:PORT, or a range such as 192.168.1.0/24";
+        parsed.ok_or_else(|| SetupError::new(format_args!("{text:?} {wanted}")))
+    }
+}
+
+impl TryFrom<String> for Allowed {
+    type Error = SetupError;
+
+    fn try_from(text: String) -> Result<Self, SetupError> {
+        text.parse()
     }
 }
 
@@ -50,7 +59,7 @@ pub(crate) struct Policy {
 
 impl Policy {
     /// Judges an origin before it is resolved, so that a name which cannot be allowed is not even looked up.
-    pub(crate) fn check_name(&self, origin: &Origin, trust: Trust) -> Result<(), String> {
+    pub(crate) fn check_name(&self, origin: &Origin, trust: Trust) -> Result<(), NetError> {
         if let Ok(address) = origin.host.parse() {
             return self.check(origin, trust, &[address]);
         }
@@ -80,7 +89,7 @@ impl Policy {
         origin: &Origin,
         trust: Trust,
         addresses: &[IpAddr],
-    ) -> Result<(), String> {
+    ) -> Result<(), NetError> {
         let excepted = |address: IpAddr| {
             let in_range = |allowed: &Allowed| matches!(allowed, Allowed::Network(range) if range.contains(&address));
             self.allowed.iter().any(in_range)
@@ -105,27 +114,29 @@ impl Policy {
 
 const NOT_HTTPS: &str = "an address that you did not type must be HTTPS";
 
-fn refusal(origin: &Origin, why: &str) -> String {
+fn refusal(origin: &Origin, why: &str) -> NetError {
     let entry = origin.host_and_port();
-    format!(
+    NetError::Refused(format!(
         "refused to connect to {origin}: {why}; to allow it, add {entry:?} to outbound.allow, or pass --allow"
-    )
+    ))
 }
 
 #[cfg(test)]
 mod tests {
     use super::Trust::{Learnt, LocalFile, Typed};
     use super::*;
-    use crate::net::Url;
+    use crate::base::Url;
 
     fn judge(allow: &str, url: &str, trust: Trust, answers: &str) -> Result<(), String> {
         let policy = Policy {
             allowed: allow.split_whitespace().map(|entry| entry.parse().unwrap()).collect(),
         };
-        let origin = url.parse::<Url>()?.origin;
+        let origin = url.parse::<Url>().map_err(|error| error.to_string())?.origin;
         let answers: Vec<_> =
             answers.split_whitespace().map(|address| address.parse().unwrap()).collect();
-        policy.check_name(&origin, trust).and_then(|()| policy.check(&origin, trust, &answers))
+        let verdict =
+            policy.check_name(&origin, trust).and_then(|()| policy.check(&origin, trust, &answers));
+        verdict.map_err(|error| error.to_string())
     }
 
     #[test]

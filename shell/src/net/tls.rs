@@ -5,12 +5,14 @@ use std::sync::{Arc, OnceLock};
 
 use rustls::client::Resumption;
 use rustls::crypto::{CryptoProvider, ring};
-use rustls::pki_types::pem::PemObject;
-use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use rustls::sign::{CertifiedKey, SingleCertAndKey};
 use rustls::{CipherSuite, ClientConfig, RootCertStore};
 
-use crate::config::read_text;
+use crate::base::{SetupError, pem};
+
+/// What rustls can hold for one connection: a handshake message or a record as it arrives, a
+/// decrypted record, the send buffer, and its keys.
+pub(crate) const MEMORY: usize = 64 * 1024 + 16 * 1024 + super::SOCKET_BUFFER + 8 * 1024;
 
 /// The cipher suites, in the order that suits this processor.
 pub(crate) fn provider() -> Arc<CryptoProvider> {
@@ -44,31 +46,21 @@ pub(crate) fn has_aes() -> bool {
     false
 }
 
-pub(crate) fn read_certificates(path: &Path) -> Result<Vec<CertificateDer<'static>>, String> {
-    let read: Result<Vec<_>, _> =
-        CertificateDer::pem_slice_iter(read_text(path)?.as_bytes()).collect();
-    read.ok()
-        .filter(|all| !all.is_empty())
-        .ok_or_else(|| format!("{} holds no certificate in PEM form", path.display()))
-}
-
-pub(crate) fn read_key(path: &Path) -> Result<PrivateKeyDer<'static>, String> {
-    let key = PrivateKeyDer::from_pem_slice(read_text(path)?.as_bytes());
-    key.map_err(|_| format!("{} holds no unencrypted private key in PEM form", path.display()))
-}
-
-pub(crate) fn read_identity(cert: &Path, key: &Path) -> Result<Arc<SingleCertAndKey>, String> {
-    let identity = CertifiedKey::from_der(read_certificates(cert)?, read_key(key)?, &provider());
+pub(crate) fn read_identity(cert: &Path, key: &Path) -> Result<Arc<SingleCertAndKey>, SetupError> {
+    let identity =
+        CertifiedKey::from_der(pem::certificates(cert)?, pem::private_key(key)?, &provider());
     identity.map(|identity| Arc::new(identity.into())).map_err(|error| {
-        format!("{} is not a usable key for {}: {error}", key.display(), cert.display())
+        let (key, cert) = (key.display(), cert.display());
+        SetupError::new(format_args!("{key} is not a usable key for {cert}: {error}"))
     })
 }
 
-fn read_authorities(path: &Path) -> Result<RootCertStore, String> {
+fn read_authorities(path: &Path) -> Result<RootCertStore, SetupError> {
     let mut store = RootCertStore::empty();
     let added =
-        read_certificates(path)?.into_iter().try_for_each(|certificate| store.add(certificate));
-    added.map(|()| store).map_err(|error| format!("{}: {error}", path.display()))
+        pem::certificates(path)?.into_iter().try_for_each(|certificate| store.add(certificate));
+    added.map_err(|error| SetupError::new(format_args!("{}: {error}", path.display())))?;
+    Ok(store)
 }
 
 /// Whose certificates a client believes, and its own if it has one.
@@ -80,7 +72,7 @@ pub(crate) struct Roots {
 }
 
 impl Roots {
-    pub(crate) fn from_file(ca: &Path) -> Result<Self, String> {
+    pub(crate) fn from_file(ca: &Path) -> Result<Self, SetupError> {
         Ok(Self { authorities: Some(Arc::new(read_authorities(ca)?)), identity: None })
     }
 
@@ -89,14 +81,14 @@ impl Roots {
         ca: Option<&Path>,
         cert: Option<&Path>,
         key: Option<&Path>,
-    ) -> Result<Option<Self>, String> {
+    ) -> Result<Option<Self>, SetupError> {
         let mut roots = ca.map(Self::from_file).transpose()?;
         match (cert, key) {
             (Some(cert), Some(key)) => {
                 roots.get_or_insert_default().identity = Some(read_identity(cert, key)?)
             }
             (None, None) => {}
-            _ => return Err("a client certificate needs both `cert` and `key`".to_owned()),
+            _ => return Err(SetupError::new("a client certificate needs both `cert` and `key`")),
         }
         Ok(roots)
     }

@@ -8,6 +8,8 @@ use std::time::Duration;
 
 use rusqlite::{Connection, ErrorCode};
 
+use crate::base::SetupError;
+
 /// One kind of file.
 pub(crate) struct Schema {
     /// SQLite's `application_id`.
@@ -25,43 +27,75 @@ const SETTINGS: &str = "
 ";
 const BEFORE_READING: &str = "PRAGMA locking_mode = EXCLUSIVE; PRAGMA cache_size = -512;";
 
-pub(super) const SET_ASIDE: &str =
-    "it has been left as it is; restore a copy, or move it away to start empty";
+const SET_ASIDE: &str = "it has been left as it is; restore a copy, or move it away to start empty";
 
-pub(crate) fn open(folder: &Path, path: &Path, schema: &Schema) -> Result<Connection, String> {
+/// Why a file cannot be used.
+pub(crate) enum Unusable {
+    Io(io::Error),
+    Sqlite(rusqlite::Error),
+    Foreign,
+    Newer { version: i32, known: i32 },
+    Damaged,
+    DamagedRow(i64),
+    Overfull,
+}
+
+impl From<rusqlite::Error> for Unusable {
+    fn from(error: rusqlite::Error) -> Self {
+        Self::Sqlite(error)
+    }
+}
+
+impl Unusable {
+    pub(crate) fn of(self, path: &Path) -> SetupError {
+        let why = match self {
+            Self::Io(error) => format!("cannot be opened: {error}"),
+            Self::Sqlite(error) => match error.sqlite_error_code() {
+                Some(ErrorCode::DatabaseBusy | ErrorCode::DatabaseLocked) => {
+                    "another process has it open; stop that one, or use another state_dir".to_owned()
+                }
+                Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase) => {
+                    format!("it is damaged ({error}); {SET_ASIDE}")
+                }
+                _ => error.to_string(),
+            },
+            Self::Foreign => format!("it is not mote's database; {SET_ASIDE}"),
+            Self::Newer { version, known } => format!(
+                "it has schema version {version}, from a newer mote, and this one knows {known}; upgrade mote"
+            ),
+            Self::Damaged => format!("it is damaged; {SET_ASIDE}"),
+            Self::DamagedRow(row) => format!("the task in row {row} is damaged; {SET_ASIDE}"),
+            Self::Overfull => "it holds more than limits.store and limits.tasks allow; raise them again, or move it away to start empty".to_owned(),
+        };
+        SetupError::new(format_args!("{}: {why}", path.display()))
+    }
+}
+
+pub(crate) fn open(folder: &Path, path: &Path, schema: &Schema) -> Result<Connection, Unusable> {
     let Schema { id, version: known, sql } = *schema;
-    create_private(folder, path).map_err(|error| format!("cannot be opened: {error}"))?;
-    let database = Connection::open(path).map_err(explain)?;
-    database
-        .busy_timeout(Duration::ZERO)
-        .and_then(|()| database.execute_batch(BEFORE_READING))
-        .map_err(explain)?;
+    create_private(folder, path).map_err(Unusable::Io)?;
+    let database = Connection::open(path)?;
+    database.busy_timeout(Duration::ZERO)?;
+    database.execute_batch(BEFORE_READING)?;
 
-    let number = |sql| database.query_row(sql, [], |row| row.get::<_, i32>(0)).map_err(explain);
+    let number = |sql| database.query_row(sql, [], |row| row.get::<_, i32>(0));
     let (application, version) = (number("PRAGMA application_id")?, number("PRAGMA user_version")?);
     let is_new = application == 0 && number("SELECT count(*) FROM sqlite_schema")? == 0;
     if !is_new && application != id {
-        return Err(format!("it is not mote's database; {SET_ASIDE}"));
+        return Err(Unusable::Foreign);
     }
     if !is_new && version != known {
-        return Err(format!(
-            "it has schema version {version}, from a newer mote, and this one knows {known}; upgrade mote"
-        ));
+        return Err(Unusable::Newer { version, known });
     }
-    let verdict: String =
-        database.query_row("PRAGMA quick_check(1)", [], |row| row.get(0)).map_err(explain)?;
+    let verdict: String = database.query_row("PRAGMA quick_check(1)", [], |row| row.get(0))?;
     if verdict != "ok" {
-        return Err(format!("it is damaged; {SET_ASIDE}"));
+        return Err(Unusable::Damaged);
     }
 
     let schema = format!("{sql} PRAGMA application_id = {id}; PRAGMA user_version = {known};");
     // Even with nothing to write, this takes the lock.
-    database
-        .execute_batch(&format!(
-            "{SETTINGS} BEGIN EXCLUSIVE; {} COMMIT;",
-            if is_new { &schema } else { "" }
-        ))
-        .map_err(explain)?;
+    let schema = if is_new { &schema } else { "" };
+    database.execute_batch(&format!("{SETTINGS} BEGIN EXCLUSIVE; {schema} COMMIT;"))?;
     Ok(database)
 }
 
@@ -74,17 +108,5 @@ fn create_private(folder: &Path, path: &Path) -> io::Result<()> {
             std::fs::set_permissions(path, Permissions::from_mode(0o600))
         }
         created => created.and_then(|_| File::open(folder)?.sync_all()),
-    }
-}
-
-pub(crate) fn explain(error: rusqlite::Error) -> String {
-    match error.sqlite_error_code() {
-        Some(ErrorCode::DatabaseBusy | ErrorCode::DatabaseLocked) => {
-            "another process has it open; stop that one, or use another state_dir".to_owned()
-        }
-        Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase) => {
-            format!("it is damaged ({error}); {SET_ASIDE}")
-        }
-        _ => error.to_string(),
     }
 }

@@ -1,15 +1,14 @@
 //! Restoring the node from the database, at start.
 
 use a2a_mote_core::json::Value;
-use a2a_mote_core::model::{AgentId, CallerId, ErrorKind, Event, Webhook};
+use a2a_mote_core::model::{ErrorKind, Event, Webhook};
 use a2a_mote_core::node::Saved;
 use a2a_mote_core::wire::{Version, read_event, read_webhook};
 use memmap2::MmapMut;
 use rusqlite::{Connection, MAIN_DB};
 
-use super::Names;
-use super::database::{SET_ASIDE, explain};
-use crate::hub::Hub;
+use super::database::Unusable;
+use crate::hub::{Directory, Hub};
 
 /// A larger task is read into pages that go back to the system afterwards.
 const LARGEST_ON_HEAP: usize = 64 * 1024;
@@ -17,10 +16,10 @@ const LARGEST_ON_HEAP: usize = 64 * 1024;
 /// The row that holds each of the node's places, by the place's number.
 pub(super) type Rows = Vec<Option<i64>>;
 
-pub(super) fn all(database: &Connection, hub: &Hub, names: &Names) -> Result<Rows, String> {
-    let (mut rows, mut strays) = (Rows::new(), 0);
-    for row in in_order(database).map_err(explain)? {
-        let Some((saved, webhooks)) = describe(database, row, names).map_err(explain)? else {
+pub(super) fn all(database: &Connection, hub: &Hub) -> Result<Rows, Unusable> {
+    let (mut rows, mut strays, directory) = (Rows::new(), 0, hub.directory());
+    for row in in_order(database)? {
+        let Some((saved, webhooks)) = describe(database, row, &directory)? else {
             strays += 1;
             continue;
         };
@@ -48,20 +47,18 @@ fn in_order(database: &Connection) -> rusqlite::Result<Vec<i64>> {
 fn describe(
     database: &Connection,
     row: i64,
-    names: &Names,
+    directory: &Directory,
 ) -> rusqlite::Result<Option<(Saved, String)>> {
     let sql = "SELECT caller, agent, sequence, named_context, direct, webhooks FROM tasks WHERE rowid = ?";
     database.prepare_cached(sql)?.query_row([row], |row| {
-        let number = |names: &[String], name: String| {
-            names.iter().position(|known| *known == name)?.try_into().ok()
-        };
+        // Their numbers may differ from the last run's, so the file has their names.
+        let (caller, agent): (String, String) = (row.get(0)?, row.get(1)?);
         let (Some(caller), Some(agent)) =
-            (number(&names.callers, row.get(0)?), number(&names.agents, row.get(1)?))
+            (directory.find_caller(|known| known.name == caller), directory.find_agent(&agent))
         else {
             return Ok(None);
         };
-        let mut saved =
-            Saved::new(CallerId(caller), AgentId(agent), row.get::<_, i64>(2)?.unsigned_abs());
+        let mut saved = Saved::new(caller, agent, row.get::<_, i64>(2)?.unsigned_abs());
         (saved.named_context, saved.direct) = (row.get(3)?, row.get(4)?);
         Ok(Some((saved, row.get(5)?)))
     })
@@ -73,19 +70,19 @@ fn restore(
     hub: &Hub,
     saved: &Saved,
     webhooks: &str,
-) -> Result<usize, String> {
-    let blob = database.blob_open(MAIN_DB, "tasks", "task", row, true).map_err(explain)?;
+) -> Result<usize, Unusable> {
+    let blob = database.blob_open(MAIN_DB, "tasks", "task", row, true)?;
     let (mut small, mut large);
     let json: &mut [u8] = if blob.len() <= LARGEST_ON_HEAP {
         small = vec![0; blob.len()];
         &mut small
     } else {
-        large = MmapMut::map_anon(blob.len()).map_err(|error| error.to_string())?;
+        large = MmapMut::map_anon(blob.len()).map_err(Unusable::Io)?;
         &mut large
     };
-    blob.read_at_exact(json, 0).map_err(explain)?;
+    blob.read_at_exact(json, 0)?;
 
-    let damaged = || format!("the task in row {row} is damaged; {SET_ASIDE}");
+    let damaged = || Unusable::DamagedRow(row);
     let Some(Event::Task(task)) = Value::parse(json).ok().and_then(|json| read_event(json).ok())
     else {
         return Err(damaged());
@@ -94,9 +91,11 @@ fn restore(
         .ok()
         .and_then(|all| all.elements().map(webhook).collect::<Option<Vec<_>>>());
     let webhooks = webhooks.ok_or_else(damaged)?;
-    hub.with(|locked| locked.node.restore(saved, &task, &webhooks, locked.now)).map_err(|error| match error.kind() {
-        ErrorKind::TooLarge => "it holds more than limits.store and limits.tasks allow; raise them again, or move it away to start empty".to_owned(),
-        _ => damaged(),
+    hub.with(|locked| locked.node.restore(saved, &task, &webhooks, locked.now)).map_err(|error| {
+        match error.kind() {
+            ErrorKind::TooLarge => Unusable::Overfull,
+            _ => damaged(),
+        }
     })
 }
 

@@ -7,42 +7,68 @@ pub(crate) mod database;
 mod load;
 mod save;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread::JoinHandle;
 
-use crate::config::SetupError;
-use crate::hub::Hub;
+use database::Unusable;
+
+use crate::base::{SetupError, Table};
+use crate::hub::{Ceiling, Hub, NodePart, Outline, Plug, RunLoop};
 
 /// What SQLite and its thread can use: the page cache, its index of the log, and statements.
-pub(crate) const MEMORY: usize = 2 * 1024 * 1024;
+const MEMORY: usize = 2 * 1024 * 1024;
 
 /// Its id is "mote", in ASCII.
 const SCHEMA: database::Schema =
     database::Schema { id: 0x6d6f_7465, version: 1, sql: include_str!("schema.sql") };
 
-/// What callers and agents are called in the config. Their numbers may differ at the next start.
-#[derive(Clone)]
-pub(crate) struct Names {
-    pub(crate) callers: Vec<String>,
-    pub(crate) agents: Vec<String>,
+/// A task's row number, and its entry in a transaction's list.
+const PER_TASK: usize = 128;
+
+pub(crate) const PLUG: Plug =
+    Plug::Node { keys: &["server.state_dir"], read: |file| Ok(Box::new(Folder(folder(file)?))) };
+
+/// `server.state_dir`
+pub(crate) fn folder(file: &Table<'_>) -> Result<Option<PathBuf>, SetupError> {
+    file.table("server")?.path("state_dir")
+}
+
+struct Folder(Option<PathBuf>);
+
+impl NodePart for Folder {
+    fn saves_tasks(&self) -> bool {
+        self.0.is_some()
+    }
+
+    fn charge(&self, node: &Outline<'_>, ceiling: &mut Ceiling) {
+        let memory = MEMORY.saturating_add(PER_TASK.saturating_mul(node.limits.tasks as usize));
+        ceiling.add("database", self.saves_tasks().into(), memory);
+    }
+
+    fn start(self: Box<Self>, hub: &Arc<Hub>) -> Result<RunLoop, SetupError> {
+        let state = self.0.map(|folder| State::open(&folder, hub)).transpose()?;
+        Ok(Box::pin(async move {
+            let _open = state;
+            std::future::pending().await
+        }))
+    }
 }
 
 /// The open database. Dropping it saves what is left, and closes it.
-pub(crate) struct State {
+struct State {
     stop: Arc<AtomicBool>,
     writer: Option<JoinHandle<()>>,
 }
 
 impl State {
     /// Restores every task in `folder` to the hub's node, and starts saving its changes.
-    pub(crate) fn open(folder: &Path, hub: &Arc<Hub>) -> Result<Self, SetupError> {
+    fn open(folder: &Path, hub: &Arc<Hub>) -> Result<Self, SetupError> {
         let path = folder.join("mote.db");
-        let failed = |why: String| SetupError(format!("{}: {why}", path.display()));
+        let failed = |why: Unusable| why.of(&path);
         let database = database::open(folder, &path, &SCHEMA).map_err(failed)?;
-        let rows =
-            load::all(&database, hub, &crate::hub::lock(&hub.names).clone()).map_err(failed)?;
+        let rows = load::all(&database, hub).map_err(failed)?;
 
         let stop = Arc::new(AtomicBool::new(false));
         let mut writer = save::Writer { database, hub: Arc::clone(hub), rows };
@@ -50,7 +76,7 @@ impl State {
         let writer = std::thread::Builder::new()
             .name("mote-state".to_owned())
             .spawn(move || writer.run(&stopping));
-        let writer = writer.map_err(|error| failed(error.to_string()))?;
+        let writer = writer.map_err(|error| failed(Unusable::Io(error)))?;
         hub.saved_by(writer.thread().clone());
         Ok(Self { stop, writer: Some(writer) })
     }

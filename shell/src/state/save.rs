@@ -11,7 +11,8 @@ use rusqlite::blob::ZeroBlob;
 use rusqlite::{Connection, MAIN_DB, ToSql, params};
 
 use super::load::Rows;
-use crate::hub::{Hub, Reader, lock};
+use crate::base::{Json, List, Verbatim, json};
+use crate::hub::{Hub, Locked, Reader};
 
 /// The pause before a failing disk is tried again.
 const RETRY: Duration = Duration::from_secs(1);
@@ -113,13 +114,9 @@ impl Writer {
     }
 
     fn insert(&self, saved: &Saved, webhooks: &str, task: &dyn ToSql) -> rusqlite::Result<i64> {
-        let (caller, agent) = {
-            let names = lock(&self.hub.names);
-            (
-                names.callers[usize::from(saved.caller.0)].clone(),
-                names.agents[usize::from(saved.agent.0)].clone(),
-            )
-        };
+        let directory = self.hub.directory();
+        let caller = directory.caller(saved.caller).map_or("", |caller| &caller.name);
+        let agent = &directory.profile(saved.agent).name;
         let values = params![
             caller,
             agent,
@@ -135,17 +132,14 @@ impl Writer {
     }
 }
 
-fn webhooks(locked: &crate::hub::Locked, save: &Save) -> String {
+fn webhooks(locked: &Locked, save: &Save) -> String {
     let one = |number| {
         let (mut copy, mut config) = (Vec::new(), Vec::new());
         let (version, owed) = locked
             .node
             .copy_saved_webhook(save, number, &mut |bytes| copy.extend_from_slice(bytes))?;
         write_webhook("", &Webhook::from_copy(&copy), &mut |bytes| config.extend_from_slice(bytes));
-        Some(format!(
-            r#"{{"version":"{version}","owed":{owed},"config":{}}}"#,
-            String::from_utf8_lossy(&config)
-        ))
+        Some(json!({"version": version.as_str(), "owed": owed, "config": Verbatim(config)}))
     };
-    format!("[{}]", (0..).map_while(one).collect::<Vec<_>>().join(","))
+    List((0..).map_while(one)).to_json()
 }

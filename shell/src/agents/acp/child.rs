@@ -10,16 +10,14 @@ use tokio::sync::Mutex;
 use tokio::task::JoinHandle;
 use tokio::time::sleep;
 
+use super::config::Settings;
 use super::link::{Hold, Link, Offer};
 use super::router;
-use crate::acp::content::Accepts;
-use crate::acp::schema::{AGENT_METHOD_NAMES, InitializeRequest};
-use crate::acp::{self, Outbox, ProtocolVersion};
-use crate::agents::exec::process::{Pipes, Process};
-use crate::agents::{Failure, Outcome};
-use crate::config::Acp;
+use crate::base::{Failure, Outcome, Pipes, Printable, Process};
+use crate::format::acp::content::Accepts;
+use crate::format::acp::schema::{AGENT_METHOD_NAMES, InitializeRequest};
+use crate::format::acp::{self, Outbox, ProtocolVersion};
 use crate::hub::Turn;
-use crate::printable::Printable;
 
 /// The most that waits for the process to read it, apart from prompts.
 pub(super) const OUTBOX: usize = 128 * 1024;
@@ -38,7 +36,7 @@ struct Running {
 
 impl Child {
     /// The process, started if need be, and ready for sessions.
-    pub(super) async fn hold(&self, config: &Arc<Acp>, turn: &Turn) -> Result<Hold, Failure> {
+    pub(super) async fn hold(&self, config: &Arc<Settings>, turn: &Turn) -> Result<Hold, Failure> {
         let mut running = self.0.lock().await;
         let hold = match running.as_ref().and_then(|running| running.link.hold(turn.allowance())) {
             Some(hold) => hold,
@@ -59,19 +57,20 @@ impl Child {
     }
 }
 
-async fn start(config: Arc<Acp>, turn: &Turn) -> Result<(Hold, JoinHandle<()>), Failure> {
-    let (place, hub) = (turn.place().await?, Arc::clone(turn.hub()));
-    let (process, Pipes { stdin, stdout, stderr }) = Process::spawn(&config.exec, [])?;
+async fn start(config: Arc<Settings>, turn: &Turn) -> Result<(Hold, JoinHandle<()>), Failure> {
+    let (slot, hub) = (turn.process_slot().await?, Arc::clone(turn.hub()));
+    let (process, Pipes { stdin, stdout, stderr }) =
+        Process::spawn(&config.command, &hub.hidden_env, [])?;
     let (outbox, writer) = Outbox::new(stdin, OUTBOX);
     let hold = Link::open(outbox, turn.allowance());
     let link = Arc::clone(&hold);
     let keeper = async move {
-        let (name, _held) = (&config.exec.name, (place, hub.errand()));
+        let (name, _held) = (&config.command.name, (slot, hub.delay_stop()));
         log::info!("{name}: started");
         let unwanted = async || {
             tokio::select! {
                 () = sleep(config.idle) => "it was idle",
-                () = hub.place_wanted() => "it was idle, and another command needed its place",
+                () = hub.slot_wanted() => "it was idle, and another command needed its place",
             }
         };
         let serve = async {

@@ -9,11 +9,10 @@ use serde::Serialize;
 use tokio::sync::{Notify, SetOnce, mpsc};
 
 use super::report::refusal;
-use crate::acp::content::Accepts;
-use crate::acp::schema::SessionId;
-use crate::acp::{Message, Outbox};
-use crate::agents::Failure;
-use crate::hub::{Allowance, Buffer, lock};
+use crate::base::{Allowance, Buffer, Failure, lock};
+use crate::format::acp::content::Accepts;
+use crate::format::acp::schema::SessionId;
+use crate::format::acp::{Message, Outbox};
 
 /// How long a call other than a prompt may take. The first includes the program's start.
 const CALL_LIMIT: Duration = Duration::from_mins(2);

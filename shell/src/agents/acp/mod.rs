@@ -12,6 +12,7 @@
 //! | `report`, `permission` | What the agent says, and what it asks |
 
 mod child;
+mod config;
 mod link;
 mod parked;
 mod permission;
@@ -25,33 +26,46 @@ use std::sync::Arc;
 use a2a_mote_core::json::Text;
 use a2a_mote_core::model::{Content, Error, ErrorKind, Message};
 use child::Child;
+use config::Settings;
 use parked::Parked;
 use permission::Question;
 use prompt::Prompt;
 use sessions::{MAX_SESSIONS, Sessions};
 
-use super::{Agent, Failure, Outcome};
-use crate::acp::excerpt;
-use crate::config;
-use crate::hub::{Turn, WINDOW};
+use crate::base::{Failure, Outcome, SetupError, Table, WINDOW};
+use crate::format::acp::excerpt;
+use crate::hub::{Agent, AgentMemory, Blueprint, Plug, Turn};
 
 /// What one agent holds, beyond its turns and what counts against the `buffers` limit.
-pub(crate) const MEMORY: usize = 2 * WINDOW + child::OUTBOX + MAX_SESSIONS * PER_SESSION;
+const MEMORY: usize = 2 * WINDOW + child::OUTBOX + MAX_SESSIONS * PER_SESSION;
 
 /// Its ids and token, and a prompt's backlog and tool titles.
 const PER_SESSION: usize = 12 * 1024;
 
 const LAPSED: &str = "the request for permission is no longer open: it went unanswered for the agent's timeout, or the node restarted; start a new task";
 
-pub(super) struct Acp {
-    config: Arc<config::Acp>,
+pub(crate) const PLUG: Plug =
+    Plug::Agent { keys: &["acp", "env", "pass_env", "permission", "idle"], read };
+
+fn read(name: &str, table: &Table<'_>) -> Result<Option<Blueprint>, SetupError> {
+    Ok(Settings::read(name, table)?.map(|settings| Blueprint {
+        memory: AgentMemory { fixed: MEMORY, ..AgentMemory::default() },
+        ..Blueprint::of_command(
+            Acp::new(settings),
+            "Answers through an Agent Client Protocol agent",
+        )
+    }))
+}
+
+struct Acp {
+    config: Arc<Settings>,
     child: Child,
     sessions: Sessions,
     parked: Arc<Parked>,
 }
 
 impl Acp {
-    pub(super) fn new(config: config::Acp) -> Self {
+    fn new(config: Settings) -> Self {
         let (child, sessions, parked) = Default::default();
         Self { config: Arc::new(config), child, sessions, parked }
     }

@@ -8,8 +8,8 @@ use tokio::task::AbortHandle;
 use super::permission::Question;
 use super::prompt::Prompt;
 use super::sessions::Session;
-use crate::agents::Outcome;
-use crate::hub::{Turn, lock};
+use crate::base::{Outcome, lock};
+use crate::hub::Turn;
 
 /// A parked prompt's session cannot be evicted, so one caller must not park them all.
 const MAX_BY_CALLER: usize = 8;

@@ -3,14 +3,16 @@
 use a2a_mote_core::json::{Text, Value};
 use a2a_mote_core::model::{Content, Event, MAX_ID, Message, Part, Role, TaskState};
 
-use crate::acp::schema::PermissionOptionKind::{AllowAlways, AllowOnce, RejectAlways, RejectOnce};
-pub(super) use crate::acp::schema::RequestPermissionResponse as Reply;
-use crate::acp::schema::{
+use crate::base::{Buffer, Outcome};
+use crate::format::acp::schema::PermissionOptionKind::{
+    AllowAlways, AllowOnce, RejectAlways, RejectOnce,
+};
+pub(super) use crate::format::acp::schema::RequestPermissionResponse as Reply;
+use crate::format::acp::schema::{
     PermissionOptionKind, RequestPermissionOutcome, SelectedPermissionOutcome,
 };
-use crate::acp::{self, excerpt};
-use crate::agents::Outcome;
-use crate::hub::{Buffer, Turn};
+use crate::format::acp::{self, excerpt};
+use crate::hub::Turn;
 
 const MAX_OPTIONS: usize = 16;
 const MAX_NAME: usize = 128;

@@ -6,16 +6,16 @@ use std::time::Duration;
 use a2a_mote_core::json::{Out, Text};
 use a2a_mote_core::model::Parts;
 
+use super::config::Permission;
 use super::link::{Call, Hold};
 use super::permission::{self, Question, Reply};
 use super::report::{Report, refusal};
 use super::sessions::{Lease, Session};
-use crate::acp::content::Block;
-use crate::acp::schema::{AGENT_METHOD_NAMES as METHODS, CancelNotification, SessionId};
-use crate::acp::{Id, Message};
-use crate::agents::{Failure, Outcome};
-use crate::config::Permission;
-use crate::hub::{Allowance, Sink, Turn};
+use crate::base::{Allowance, Failure, Outcome, Sink};
+use crate::format::acp::content::Block;
+use crate::format::acp::schema::{AGENT_METHOD_NAMES as METHODS, CancelNotification, SessionId};
+use crate::format::acp::{Id, Message};
+use crate::hub::Turn;
 
 /// How long the agent has to end a prompt that was cancelled.
 const CANCEL_LIMIT: Duration = Duration::from_secs(10);

@@ -3,12 +3,12 @@
 use std::collections::VecDeque;
 
 use a2a_mote_core::json::{Text, Value};
-use a2a_mote_core::model::{Artifact, Content, Event, MAX_ID, Message, Part, Role, TaskState};
+use a2a_mote_core::model::{Artifact, Event, MAX_ID, TaskState};
 
-use crate::acp::content::Respelled;
-use crate::acp::schema::{ErrorCode, StopReason};
-use crate::acp::{self, excerpt};
-use crate::agents::{Failure, Outcome};
+use crate::base::{Failure, Outcome};
+use crate::format::acp::content::Respelled;
+use crate::format::acp::schema::{ErrorCode, StopReason};
+use crate::format::acp::{self, excerpt};
 use crate::hub::Turn;
 
 /// How many tool calls' titles are remembered, for the updates that give only an id.
@@ -39,9 +39,7 @@ impl Report {
             (Some("text"), Some(text)) if text.is_empty() => Ok(()),
             (Some("text"), Some(text)) => {
                 self.has_text = true;
-                let mut parts = [Part::text("")];
-                parts[0].content = Content::Text(text);
-                Ok(turn.update(&Event::append(Artifact::new(&parts)))?)
+                Ok(turn.write_text(text)?)
             }
             _ => self.file(turn, block).await,
         }
@@ -70,7 +68,7 @@ impl Report {
             return Ok(());
         }
         self.last_status = status;
-        say(turn, TaskState::Working, &self.last_status)
+        Ok(turn.say(TaskState::Working, &self.last_status)?)
     }
 
     /// What a tool call is called: as it says now, or as it last said.
@@ -89,13 +87,7 @@ impl Report {
     /// Settles the task by the prompt's result.
     pub(super) fn end(&self, turn: &Turn, result: Value<'_>) -> Outcome {
         if self.has_text {
-            // An empty last chunk tells a stream that the artifact is whole.
-            let parts = [Part::text("")];
-            let mut event = Event::append(Artifact::new(&parts));
-            if let Event::Artifact(update) = &mut event {
-                update.last_chunk = true;
-            }
-            turn.update(&event)?;
+            turn.end_output()?;
         }
         let (state, reason) = match acp::word(result, "stopReason") {
             Some(StopReason::EndTurn) => return Ok(()),
@@ -109,7 +101,7 @@ impl Report {
             }
             _ => (TaskState::Failed, "the agent stopped, for no reason that ACP version 1 has"),
         };
-        say(turn, state, reason)
+        Ok(turn.say(state, reason)?)
     }
 }
 
@@ -123,9 +115,4 @@ pub(super) fn refusal(error: Value<'_>) -> Failure {
         _ => format!("the agent reported an error: {message}"),
     }
     .into()
-}
-
-fn say(turn: &Turn, state: TaskState, text: &str) -> Outcome {
-    let parts = [Part::text(text)];
-    Ok(turn.update(&Event::status(state, Some(Message::new(Role::Agent, &parts))))?)
 }

@@ -7,11 +7,9 @@ use tokio::process::ChildStdout;
 
 use super::link::{Link, MAX_BACKLOG, Route};
 use super::permission::cancelled;
-use crate::acp::schema::{CLIENT_METHOD_NAMES, Error};
-use crate::acp::{self, Id, Message, Unreadable};
-use crate::agents::Outcome;
-use crate::lines::Lines;
-use crate::printable::Printable;
+use crate::base::{Allowance, Lines, Outcome, Printable};
+use crate::format::acp::schema::{CLIENT_METHOD_NAMES, Error};
+use crate::format::acp::{self, Id, Message, Unreadable};
 
 /// How long one call with a full backlog may hold up the others, before it is cut off.
 const STALL_LIMIT: Duration = Duration::from_secs(5);
@@ -22,7 +20,7 @@ const MAX_STRAY: usize = 256;
 
 /// Returns at the end of the output. A line that is lost may have been anyone's, so it is an error.
 pub(super) async fn run(link: &Link, stdout: ChildStdout, name: &str) -> Outcome {
-    let (mut lines, mut strays) = (Lines::new(stdout), 0);
+    let (mut lines, mut strays) = (Lines::new(stdout, Allowance::PATIENCE), 0);
     while let Some(line) = lines.next(|| link.buffer()).await? {
         let content = line.trim_ascii();
         let (route, request) = match Message::parse(content) {

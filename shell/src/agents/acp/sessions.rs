@@ -6,17 +6,15 @@ use std::sync::{Arc, Mutex, Weak};
 use a2a_mote_core::model::{CallerId, MAX_ID};
 use tokio::sync::OwnedMutexGuard;
 
+use super::config::Settings;
 use super::link::Link;
-use crate::acp;
-use crate::acp::schema::{
+use crate::base::{Failure, Outcome, Printable, lock};
+use crate::format::acp;
+use crate::format::acp::schema::{
     AGENT_METHOD_NAMES as METHODS, CloseSessionRequest, EnvVariable, LoadSessionRequest, McpServer,
     McpServerStdio, NewSessionRequest, ResumeSessionRequest, SessionId,
 };
-use crate::agents::{Failure, Outcome};
-use crate::config::Acp;
-use crate::delegation::{Credential, Loan};
-use crate::hub::{Turn, lock};
-use crate::printable::Printable;
+use crate::hub::{Credential, Loan, Turn};
 
 pub(super) const MAX_SESSIONS: usize = 64;
 
@@ -62,7 +60,7 @@ impl Sessions {
         &self,
         Lease { session, .. }: &Lease,
         link: &Arc<Link>,
-        config: &Acp,
+        config: &Settings,
         turn: &Turn,
     ) -> Result<SessionId, Failure> {
         let (known, tools) = (lock(&session.opened).clone(), session.tools(config, turn)?);
@@ -73,12 +71,12 @@ impl Sessions {
             match reopen(link, id.clone(), config, tools.clone()).await {
                 Ok(()) => return self.claim(session, link, id),
                 Err(error) => {
-                    let (name, error) = (&config.exec.name, Printable(error));
+                    let (name, error) = (&config.command.name, Printable(error));
                     log::info!("{name}: a context starts a new session: {error}");
                 }
             }
         }
-        let request = NewSessionRequest::new(&config.exec.folder).mcp_servers(tools);
+        let request = NewSessionRequest::new(&config.command.folder).mcp_servers(tools);
         let id = link.call(METHODS.session_new, request, |result| {
             let id = acp::text(result, "sessionId").map(|id| acp::excerpt(id, 2 * MAX_ID));
             id.filter(|id| id.len() <= MAX_ID)
@@ -122,12 +120,17 @@ fn evict(all: &mut Vec<Arc<Session>>) -> Outcome {
     Ok(())
 }
 
-async fn reopen(link: &Arc<Link>, id: SessionId, config: &Acp, tools: Vec<McpServer>) -> Outcome {
+async fn reopen(
+    link: &Arc<Link>,
+    id: SessionId,
+    config: &Settings,
+    tools: Vec<McpServer>,
+) -> Outcome {
     if link.offer().resume {
-        let request = ResumeSessionRequest::new(id, &config.exec.folder).mcp_servers(tools);
+        let request = ResumeSessionRequest::new(id, &config.command.folder).mcp_servers(tools);
         link.call(METHODS.session_resume, request, |_| ()).await
     } else if link.offer().load {
-        let request = LoadSessionRequest::new(id, &config.exec.folder).mcp_servers(tools);
+        let request = LoadSessionRequest::new(id, &config.command.folder).mcp_servers(tools);
         link.call(METHODS.session_load, request, |_| ()).await
     } else {
         Err("the agent can neither resume nor load its old one".into())
@@ -150,7 +153,7 @@ impl Session {
         *lock(&self.opened) = None;
     }
 
-    fn tools(&self, config: &Acp, turn: &Turn) -> Result<Vec<McpServer>, Failure> {
+    fn tools(&self, config: &Settings, turn: &Turn) -> Result<Vec<McpServer>, Failure> {
         let Some(credential) = &self.credential else { return Ok(Vec::new()) };
         let mote = config.mote.as_ref().ok_or("mote cannot find its own path, for `mote mcp`")?;
         let env = credential.env(turn).map(|(name, value)| EnvVariable::new(name, value));

@@ -1,24 +1,23 @@
 //! One reply from the model, put together from its chunks. Its text streams as it comes.
 
 use a2a_mote_core::json::{Text, Value};
-use a2a_mote_core::model::{Artifact, Content, Event, Part};
 
-use crate::agents::{Failure, Outcome};
-use crate::hub::{Buffer, Sink, Turn};
+use crate::base::{Buffer, Failure, Outcome, Sink};
+use crate::hub::Turn;
 
 /// In one round.
 const MAX_CALLS: usize = 16;
 /// For a call's id and its tool's name, in characters.
 const MAX_LABEL: usize = 256;
 
-pub(super) struct Call {
+pub(super) struct ToolCall {
     pub(super) id: String,
     pub(super) name: String,
     index: Option<i64>,
     arguments: Buffer,
 }
 
-impl Call {
+impl ToolCall {
     pub(super) fn arguments(&self) -> Option<Value<'_>> {
         Value::parse(&self.arguments).ok().filter(|json| json.is_object())
     }
@@ -29,7 +28,7 @@ pub(super) struct Completion<'a> {
     /// Whether an earlier round left text, which this one's must be set apart from.
     follows_text: bool,
     pub(super) text: Buffer,
-    pub(super) calls: Vec<Call>,
+    pub(super) calls: Vec<ToolCall>,
     pub(super) is_finished: bool,
     pub(super) is_cut_short: bool,
 }
@@ -73,9 +72,7 @@ impl<'a> Completion<'a> {
         if std::mem::take(&mut self.follows_text) {
             self.turn.write("\n\n")?;
         }
-        let mut parts = [Part::text("")];
-        parts[0].content = Content::Text(text);
-        self.turn.update(&Event::append(Artifact::new(&parts)))?;
+        self.turn.write_text(text)?;
         append(&mut self.text, text).await
     }
 
@@ -85,7 +82,7 @@ impl<'a> Completion<'a> {
             (piece.get("index").and_then(Value::as_i64), text(piece, "id").map(label));
         // Some providers give no index, or the same one to every call. Then a new id starts a call.
         let continues =
-            |call: &Call| call.index == index && id.as_ref().is_none_or(|id| *id == call.id);
+            |call: &ToolCall| call.index == index && id.as_ref().is_none_or(|id| *id == call.id);
         let place = match self.calls.iter().rposition(continues) {
             Some(place) => place,
             None => self.start_call(index, id)?,
@@ -109,7 +106,7 @@ impl<'a> Completion<'a> {
         }
         let (id, arguments) =
             (id.unwrap_or_else(|| format!("call_{place}")), self.turn.allowance().buffer());
-        self.calls.push(Call { id, name: String::new(), index, arguments });
+        self.calls.push(ToolCall { id, name: String::new(), index, arguments });
         Ok(place)
     }
 }

@@ -1,23 +1,34 @@
 //! An agent made of an OpenAI-compatible chat completions endpoint.
 
 mod completion;
+mod config;
 mod conversation;
 mod provider;
 mod tools;
 
-use a2a_mote_core::model::{
-    Artifact, Content, Error, ErrorKind, Event, Message, Part, Role, TaskState,
-};
+use a2a_mote_core::model::{Content, Error, ErrorKind, Event, Message, Part, TaskState};
 use completion::Completion;
-use conversation::{Transcript, words};
+use config::Chat;
+use conversation::{FILE, Transcript};
 use tools::Tools;
 
-use super::{Agent, Outcome};
-use crate::config::Chat;
-use crate::delegation::Mandate;
-use crate::hub::Turn;
+use crate::base::{Outcome, SetupError, Table};
+use crate::format::words;
+use crate::hub::{Agent, AgentMemory, Blueprint, Mandate, Plug, Reach, Turn};
 
 const CUT_SHORT: &str = "the answer was cut short at the model's limit on tokens";
+
+pub(crate) const PLUG: Plug = Plug::Agent { keys: &["chat"], read };
+
+fn read(_: &str, agent: &Table<'_>) -> Result<Option<Blueprint>, SetupError> {
+    let table = agent.table("chat")?;
+    Ok(table.exists().then(|| Chat::read(&table)).transpose()?.map(|chat| Blueprint {
+        reach: Reach::Itself,
+        memory: AgentMemory { fixed: 0, per_turn: chat.conversation, calls_out: true },
+        input_modes: Some(["text/*", "application/json"].map(String::from).into()),
+        ..Blueprint::new(chat, "Answers with a language model")
+    }))
+}
 
 impl Agent for Chat {
     fn check(&self, message: &Message<'_>) -> Result<(), Error> {
@@ -26,7 +37,9 @@ impl Agent for Chat {
             let why = "this agent takes text and data, and no files";
             return Err(Error::new(ErrorKind::ContentTypeNotSupported, why));
         }
-        if words(message.parts).map(char::len_utf8).sum::<usize>() > self.conversation {
+        if words::of_parts(message.parts, FILE).map(char::len_utf8).sum::<usize>()
+            > self.conversation
+        {
             let why = "the message is longer than the limit of {} bytes; send less, or raise chat.conversation";
             return Err(Error::new(ErrorKind::TooLarge, why).with_number(self.conversation));
         }
@@ -51,7 +64,7 @@ impl Chat {
         for round in 0..=self.rounds {
             let mut completion = Completion::new(turn, has_spoken);
             let request =
-                self.request(turn, &transcript, tools.member(round < self.rounds)).await?;
+                self.request(turn, &transcript, &tools.members(round < self.rounds)).await?;
             self.complete(turn, request, &mut completion).await?;
             has_spoken |= !completion.text.is_empty();
             if completion.calls.is_empty() || completion.is_cut_short {
@@ -74,13 +87,9 @@ fn finish(turn: &Turn, has_spoken: bool, is_cut_short: bool) -> Outcome {
         let why = "the model reached its limit on tokens before it answered";
         return Err(if is_cut_short { why } else { "the model gave an empty answer" }.into());
     }
-    // An empty last chunk tells a stream that the artifact is whole.
-    let (empty, note) = ([Part::text("")], [Part::text(CUT_SHORT)]);
-    let mut last = Event::append(Artifact::new(&empty));
-    if let Event::Artifact(update) = &mut last {
-        update.last_chunk = true;
+    turn.end_output()?;
+    if is_cut_short {
+        return Ok(turn.say(TaskState::Completed, CUT_SHORT)?);
     }
-    turn.update(&last)?;
-    let note = is_cut_short.then(|| Message::new(Role::Agent, &note));
-    Ok(turn.update(&Event::status(TaskState::Completed, note))?)
+    Ok(turn.update(&Event::status(TaskState::Completed, None))?)
 }

@@ -3,13 +3,12 @@
 use std::time::Duration;
 
 use a2a_mote_core::model::{Artifact, Content, Error, ErrorKind, Event, Message, Part};
-use tokio::io::AsyncWriteExt;
-use tokio::process::{ChildStdin, ChildStdout};
+use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
+use tokio::process::ChildStdin;
 use tokio::time::{Instant, timeout_at};
 
-use super::process::Process;
-use crate::agents::Outcome;
-use crate::hub::{Turn, WINDOW};
+use crate::base::{Outcome, Process, WINDOW};
+use crate::hub::Turn;
 
 /// Output that arrives within this time goes in one event. Each costs room in the store.
 const GATHER: Duration = Duration::from_millis(10);
@@ -50,7 +49,7 @@ pub(super) async fn feed(turn: &Turn, mut stdin: ChildStdin) -> Outcome {
 
 pub(super) async fn collect(
     turn: &Turn,
-    stdout: &mut ChildStdout,
+    stdout: &mut (impl AsyncRead + Unpin),
     process: &Process,
     media_type: Option<&str>,
 ) -> Outcome {
@@ -58,19 +57,19 @@ pub(super) async fn collect(
         Some(media_type) if !media_type.starts_with("text/") => {
             file(turn, stdout, process, media_type).await
         }
-        _ => text(turn, stdout, process, media_type).await,
+        _ => text(turn, stdout, media_type).await,
     }
 }
 
 /// A file is one part, so it is gathered whole. Half of one, from a failed command, is no file.
 async fn file(
     turn: &Turn,
-    stdout: &mut ChildStdout,
+    stdout: &mut (impl AsyncRead + Unpin),
     process: &Process,
     media_type: &str,
 ) -> Outcome {
     let (mut file, mut buffer) = (turn.allowance().buffer(), vec![0; WINDOW]);
-    while let len @ 1.. = process.read(stdout, &mut buffer).await? {
+    while let len @ 1.. = stdout.read(&mut buffer).await? {
         file.push(&buffer[..len]).await?;
     }
     process.succeeded().await?;
@@ -79,18 +78,17 @@ async fn file(
 
 async fn text(
     turn: &Turn,
-    stdout: &mut ChildStdout,
-    process: &Process,
+    stdout: &mut (impl AsyncRead + Unpin),
     media_type: Option<&str>,
 ) -> Outcome {
     let (mut buffer, mut len, mut begun) = (vec![0; WINDOW], 0, false);
     loop {
-        let mut read = process.read(stdout, &mut buffer[len..]).await?;
+        let mut read = stdout.read(&mut buffer[len..]).await?;
         len += read;
         let deadline = Instant::now() + GATHER;
         while read > 0
             && len < WINDOW
-            && let Ok(more) = timeout_at(deadline, process.read(stdout, &mut buffer[len..])).await
+            && let Ok(more) = timeout_at(deadline, stdout.read(&mut buffer[len..])).await
         {
             read = more?;
             len += read;

@@ -12,11 +12,9 @@ use a2a_mote_core::wire::client::SendOptions;
 use links::{Key, Links};
 use tokio::sync::SetOnce;
 
-use super::{Agent, Failure, Outcome};
-use crate::client::{CallError, Caller, Client};
-use crate::delegation::{self, Mandate};
-use crate::hub::{Buffer, Hub, Outbound, Turn, lock};
-use crate::net::Trust;
+use crate::base::{Buffer, Failure, Outcome, SetupError, Table, lock};
+use crate::client::{CallError, Client, Peers};
+use crate::hub::{Agent, AgentMemory, Blueprint, DELEGATION_URI, Hub, Mandate, Plug, Reach, Turn};
 
 /// How long the remote has to take a cancel.
 const CANCEL_LIMIT: Duration = Duration::from_secs(30);
@@ -24,23 +22,34 @@ const CANCEL_LIMIT: Duration = Duration::from_secs(30);
 const FORGOTTEN: &str =
     "the remote task that this one stood for is no longer known; start a new task";
 
-pub(super) struct Remote {
+pub(crate) const PLUG: Plug = Plug::Agent { keys: &["remote"], read };
+
+fn read(_: &str, table: &Table<'_>) -> Result<Option<Blueprint>, SetupError> {
+    Ok(table.get::<String>("remote")?.map(|peer| Blueprint {
+        reach: Reach::Peer(peer.clone()),
+        memory: AgentMemory { calls_out: true, ..AgentMemory::default() },
+        direct_replies: true,
+        ..Blueprint::new(Remote::new(peer), "Passes messages on to another agent")
+    }))
+}
+
+struct Remote {
     /// Its name.
     peer: String,
     /// Made on first use, and again after a reload or a failure, since its card may have changed.
-    line: Mutex<Option<Line>>,
+    connected: Mutex<Option<Connected>>,
     contexts: Mutex<Links<String>>,
     waiting: Mutex<Links<RemoteTask>>,
 }
 
 /// A client, and the peers and connector that it was made with.
 #[derive(Clone)]
-struct Line {
+struct Connected {
     client: Client,
-    outbound: Arc<Outbound>,
+    peers: Arc<Peers>,
 }
 
-impl Line {
+impl Connected {
     /// `known`, unless a reload has come since, which may have changed the peer's credentials.
     async fn to(
         peer: &str,
@@ -48,21 +57,21 @@ impl Line {
         hub: &Hub,
         caller: CallerId,
     ) -> Result<Self, CallError> {
-        let (outbound, allowance) = (hub.outbound(), hub.allowance(caller));
-        if let Some(mut line) = known.filter(|line| Arc::ptr_eq(&line.outbound, &outbound)) {
-            line.client.allowance = allowance;
-            return Ok(line);
+        let (peers, allowance) = (hub.peers(), hub.allowance(caller));
+        if let Some(mut connected) = known.filter(|connected| Arc::ptr_eq(&connected.peers, &peers))
+        {
+            connected.client.allowance = allowance;
+            return Ok(connected);
         }
-        let mut peer = outbound.peers.get(peer).cloned().unwrap_or_default();
-        peer.extension_if_declared = Some(delegation::URI);
-        let client =
-            Caller::new(peer, &outbound.connector, Trust::Typed).connect(allowance).await?;
-        Ok(Self { client, outbound })
+        let mut peer = peers.named.get(peer).cloned().unwrap_or_default();
+        peer.extension_if_declared = Some(DELEGATION_URI);
+        let client = peers.dialer(peer).connect(allowance).await?;
+        Ok(Self { client, peers })
     }
 
     /// The message's metadata with the turn's chain in it, for a remote that reads chains.
     async fn chained(&self, turn: &Turn, message: &Message<'_>) -> Result<Option<Buffer>, Failure> {
-        if !self.client.uses(delegation::URI) {
+        if !self.client.uses(DELEGATION_URI) {
             return Ok(None);
         }
         let (chain, allowance) = (Mandate::of(turn)?.chain, turn.allowance());
@@ -74,27 +83,32 @@ impl Line {
 struct RemoteTask {
     id: String,
     peer: String,
-    line: Line,
+    connected: Connected,
     hub: std::sync::Weak<Hub>,
 }
 
 impl Remote {
-    pub(super) fn new(peer: String) -> Self {
-        Self { peer, line: Mutex::default(), contexts: Mutex::default(), waiting: Mutex::default() }
+    fn new(peer: String) -> Self {
+        Self {
+            peer,
+            connected: Mutex::default(),
+            contexts: Mutex::default(),
+            waiting: Mutex::default(),
+        }
     }
 
     async fn relay(&self, turn: &Turn, caller: CallerId) -> Outcome {
-        let _connection = turn.hub().outgoing(caller).await?;
-        let known = lock(&self.line).clone();
-        let line = Line::to(&self.peer, known, turn.hub(), caller).await?;
-        *lock(&self.line) = Some(line.clone());
+        let _connection = turn.hub().connection_out(caller).await?;
+        let known = lock(&self.connected).clone();
+        let connected = Connected::to(&self.peer, known, turn.hub(), caller).await?;
+        *lock(&self.connected) = Some(connected.clone());
         let input = turn.input().await?;
         let input = input.view();
         let (mut message, mut options) = (input.message, SendOptions::default());
         (options.metadata, options.accepted_output_modes) =
             (input.metadata, input.accepted_output_modes);
 
-        let metadata = line.chained(turn, &message).await?;
+        let metadata = connected.chained(turn, &message).await?;
         if let Some(metadata) = &metadata {
             message.metadata = Some(Value::parse(metadata)?);
         }
@@ -115,7 +129,7 @@ impl Remote {
         let remote_task = |id: &String| RemoteTask {
             id: id.clone(),
             peer: self.peer.clone(),
-            line: line.clone(),
+            connected: connected.clone(),
             hub: Arc::downgrade(turn.hub()),
         };
         let pass_on = |event: &Event<'_>| {
@@ -140,7 +154,7 @@ impl Remote {
         };
         let outcome = tokio::select! {
             biased;
-            outcome = line.client.stream(&message, &options, pass_on) => outcome.map_err(Into::into),
+            outcome = connected.client.stream(&message, &options, pass_on) => outcome.map_err(Into::into),
             // Until the remote has named its task there is nothing to cancel.
             _ = async { tokio::join!(turn.stopped(), remote_id.wait()) } => Err("the turn was stopped".into()),
         };
@@ -154,16 +168,20 @@ impl Remote {
 impl RemoteTask {
     fn cancel(self) {
         let Some(hub) = self.hub.upgrade() else { return };
-        let (errand, caller) = (hub.errand(), self.line.client.allowance.caller);
+        let (delay, caller) = (hub.delay_stop(), self.connected.client.allowance.caller);
         let cancel = async move {
-            let _connection = hub.outgoing(caller).await?;
-            Line::to(&self.peer, Some(self.line), &hub, caller).await?.client.cancel(&self.id).await
+            let _connection = hub.connection_out(caller).await?;
+            Connected::to(&self.peer, Some(self.connected), &hub, caller)
+                .await?
+                .client
+                .cancel(&self.id)
+                .await
         };
         tokio::spawn(async move {
             if let Ok(Err(error)) = tokio::time::timeout(CANCEL_LIMIT, cancel).await {
                 log::debug!("a remote task was not cancelled: {error}");
             }
-            drop(errand);
+            drop(delay);
         });
     }
 }
@@ -172,10 +190,10 @@ impl Agent for Remote {
     async fn run(&self, turn: &Turn) -> Outcome {
         let outcome = self.relay(turn, turn.allowance().caller).await;
         if outcome.is_err() && !turn.is_stopped() {
-            *lock(&self.line) = None;
+            *lock(&self.connected) = None;
         }
         outcome.map_err(|error| {
-            let peer = turn.hub().outbound().peers.get(&self.peer).cloned().unwrap_or_default();
+            let peer = turn.hub().peers().named.get(&self.peer).cloned().unwrap_or_default();
             peer.without_secrets(error.to_string()).into()
         })
     }

@@ -22,18 +22,15 @@ use std::io;
 use std::sync::Arc;
 use std::time::Duration;
 
-use a2a_mote_core::model::CallerId;
 use tokio::time::timeout;
 
 pub(crate) use self::references::References;
 use self::requests::Requests;
 use self::sessions::Sessions;
-use crate::acp::schema::{Error, ErrorCode};
-use crate::acp::{Id, Outbox};
-use crate::config::{Peer, Size};
-use crate::hub::{Allowance, Budget};
-use crate::interrupt::Interrupt;
-use crate::lines::Lines;
+use crate::base::{Allowance, Interrupt, LineError, Lines, Size};
+use crate::client::Peer;
+use crate::format::acp::schema::{Error, ErrorCode};
+use crate::format::acp::{Id, Outbox};
 use crate::net::Connector;
 
 /// The largest line from the host, request to the agent, or event from it.
@@ -78,8 +75,7 @@ pub(crate) async fn run(mut settings: Settings) -> io::Result<()> {
     let mut interrupt = Interrupt::catch()?;
     let (outbox, writer) = Outbox::new(tokio::io::stdout(), OUTBOX.0);
     let mut writer = tokio::spawn(writer);
-    let (budget, sessions) = (Budget::new(BUFFERS.0, 1), Sessions::default());
-    let allowance = Allowance { budget, caller: CallerId(0), limit: MAX_MESSAGE.0 };
+    let (allowance, sessions) = (Allowance::alone(BUFFERS.0, MAX_MESSAGE.0), Sessions::default());
     let adapter = Arc::new(Adapter { settings, allowance, outbox, sessions });
     let mut requests = Requests::new(Arc::clone(&adapter));
     let outcome = tokio::select! {
@@ -101,16 +97,16 @@ pub(crate) async fn run(mut settings: Settings) -> io::Result<()> {
 
 /// Returns when the host closes stdin.
 async fn read(adapter: &Adapter, requests: &mut Requests) -> io::Result<()> {
-    let mut lines = Lines::new(tokio::io::stdin());
+    let mut lines = Lines::new(tokio::io::stdin(), Allowance::PATIENCE);
     loop {
         match lines.next(|| adapter.allowance.buffer()).await {
             Ok(Some(line)) => requests.handle(line),
             Ok(None) => return Ok(()),
-            Err(fault) if fault.kind() == io::ErrorKind::InvalidData => {
+            Err(LineError::NoRoom(_)) => {
                 let message = format!("no room for the line; send at most {} bytes", MAX_MESSAGE.0);
                 adapter.outbox.refuse(&Id::null(), error(ErrorCode::InvalidRequest, message));
             }
-            Err(fault) => return Err(fault),
+            Err(LineError::Io(fault)) => return Err(fault),
         }
     }
 }

@@ -8,16 +8,16 @@ use a2a_mote_core::model::{
 };
 
 use super::updates::Updates;
-use crate::acp::excerpt;
-use crate::acp::schema::StopReason;
-use crate::client::Told;
+use crate::client::Reported;
+use crate::format::acp::excerpt;
+use crate::format::acp::schema::StopReason;
 
 /// How much of the working statuses' text is kept, in case it turns out to be the answer.
 const MAX_REMARKS: usize = 256 * 1024;
 const MAX_REASON: usize = 1024;
 
 pub(super) struct Relay<'a> {
-    pub(super) told: Told,
+    pub(super) reported: Reported,
     pub(super) context: Option<String>,
     /// None until there is a task.
     pub(super) state: Option<TaskState>,
@@ -62,7 +62,7 @@ fn text_of(message: &Message<'_>) -> String {
 }
 
 impl<'a> Relay<'a> {
-    pub(super) fn new(updates: Updates<'a>, told: Told) -> Self {
+    pub(super) fn new(updates: Updates<'a>, reported: Reported) -> Self {
         let (whole, paragraph, remarks, reason) = Default::default();
         let answer = Answer {
             updates,
@@ -73,7 +73,17 @@ impl<'a> Relay<'a> {
             paragraph,
         };
         let (context, state, artifact, last_remark) = Default::default();
-        Self { told, context, state, answer, artifact, remarks, last_remark, reason, muted: false }
+        Self {
+            reported,
+            context,
+            state,
+            answer,
+            artifact,
+            remarks,
+            last_remark,
+            reason,
+            muted: false,
+        }
     }
 
     /// Nothing may follow the prompt's response.
@@ -107,8 +117,9 @@ impl<'a> Relay<'a> {
     }
 
     fn artifact(&mut self, artifact: &Artifact<'_>, append: bool) -> io::Result<()> {
-        let (id, Self { told, answer, artifact: last, .. }) = (excerpt(artifact.id, MAX_ID), self);
-        told.sift(artifact, append, &mut |news| {
+        let (id, Self { reported, answer, artifact: last, .. }) =
+            (excerpt(artifact.id, MAX_ID), self);
+        reported.sift(artifact, append, &mut |news| {
             if let Event::Artifact(news) = news {
                 answer.runs_on &= news.append && last.as_ref() == Some(&id);
                 *last = Some(id.clone());

@@ -9,14 +9,14 @@ use tokio::task::JoinSet;
 use super::sessions::Session;
 use super::turn::Turn;
 use super::{Adapter, Settings, error};
-use crate::acp::schema::{
+use crate::base::Buffer;
+use crate::client::{Dialer, new_id};
+use crate::format::acp::schema::{
     AGENT_METHOD_NAMES as METHODS, AgentCapabilities, CloseSessionResponse, Error, ErrorCode,
     InitializeResponse, NewSessionResponse, PromptCapabilities, SessionCapabilities,
     SessionCloseCapabilities,
 };
-use crate::acp::{self, Id, Message, ProtocolVersion, Unreadable};
-use crate::client::{Caller, new_id};
-use crate::hub::Buffer;
+use crate::format::acp::{self, Id, Message, ProtocolVersion, Unreadable};
 use crate::net::Trust;
 
 /// Prompts, sessions being opened, and cancels that have yet to reach the remote.
@@ -127,7 +127,7 @@ fn offer() -> InitializeResponse {
 async fn open(adapter: &Adapter) -> Result<String, Error> {
     let Settings { peer, connector, poll_interval, .. } = &adapter.settings;
     let connect =
-        Caller::new(peer.clone(), connector, Trust::Typed).connect(adapter.allowance.clone());
+        Dialer::new(peer.clone(), connector, Trust::Typed).connect(adapter.allowance.clone());
     let late = format!("the agent's card did not come in {} s; check -a", CONNECT_LIMIT.as_secs());
     let client =
         tokio::time::timeout(CONNECT_LIMIT, connect).await.map_err(|_| adapter.failure(late))?;

@@ -14,11 +14,11 @@ use super::relay::Relay;
 use super::sessions::{Conversation, Session, Stop};
 use super::updates::Updates;
 use super::{Adapter, error};
-use crate::acp::Id;
-use crate::acp::content::Respelled;
-use crate::acp::schema::{Error, ErrorCode, PromptResponse, StopReason};
+use crate::base::{Buffer, lock};
 use crate::client::CallError;
-use crate::hub::{Buffer, lock};
+use crate::format::acp::Id;
+use crate::format::acp::content::Respelled;
+use crate::format::acp::schema::{Error, ErrorCode, PromptResponse, StopReason};
 
 /// How long the host waits for the remote to take a cancel.
 const CANCEL_GRACE: Duration = Duration::from_secs(5);
@@ -83,7 +83,7 @@ impl Turn {
         if self.stop.initialized() {
             return self.respond(Ok(StopReason::Cancelled));
         }
-        let (continued, told) = conversation.waiting.take().unzip();
+        let (continued, reported) = conversation.waiting.take().unzip();
         let (context, references) =
             (conversation.context.clone(), self.adapter.settings.references.json());
         let mut message = Message::new(Role::User, parts);
@@ -95,7 +95,7 @@ impl Turn {
         }
 
         let updates = Updates::new(&self.adapter, &self.session.id);
-        let relay = Mutex::new(Relay::new(updates, told.unwrap_or_default()));
+        let relay = Mutex::new(Relay::new(updates, reported.unwrap_or_default()));
         let (task, options) = (SetOnce::new_with(continued.clone()), SendOptions::default());
         let mut stream = pin!(self.session.client.stream(&message, &options, |event| {
             event.ids().0.inspect(|id| _ = task.set(id.to_string()));
@@ -182,7 +182,7 @@ impl Turn {
         };
         conversation.context = relay.context.take().or(conversation.context.take());
         conversation.waiting =
-            task.filter(|_| waits).map(|id| (id.clone(), std::mem::take(&mut relay.told)));
+            task.filter(|_| waits).map(|id| (id.clone(), std::mem::take(&mut relay.reported)));
         self.respond(ending);
         None
     }

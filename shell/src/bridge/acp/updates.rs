@@ -4,9 +4,9 @@ use a2a_mote_core::json::Out;
 use a2a_mote_core::model::Part;
 
 use super::Adapter;
-use crate::acp::content::{Accepts, Block};
-use crate::acp::schema::CLIENT_METHOD_NAMES as METHODS;
-use crate::hub::Sink;
+use crate::base::Sink;
+use crate::format::acp::content::{Accepts, Block};
+use crate::format::acp::schema::CLIENT_METHOD_NAMES as METHODS;
 
 /// Buzz takes lines of 10 MB, and a node by default of 8 MiB.
 const MAX_LINE: usize = 8 * 1024 * 1024;

@@ -2,9 +2,9 @@
 
 use a2a_mote_core::model::ErrorKind;
 
-use crate::client::{CallError, Caller, Cause, Reference};
-use crate::config::{Config, HIDDEN, Peer};
-use crate::net::{Trust, Url};
+use crate::base::{HIDDEN, Url};
+use crate::client::{CallError, Cause, Dialer, Peer, Peers, Reference};
+use crate::net::Trust;
 
 pub(super) struct Agent {
     peer: Peer,
@@ -13,20 +13,20 @@ pub(super) struct Agent {
 
 impl Agent {
     /// Unlike the command line's REF, it is never a file, and a mistyped name is never looked up.
-    pub(super) fn named(name: &str, config: &Config) -> Result<Self, String> {
-        if let Some(peer) = config.peers.get(name) {
+    pub(super) fn named(name: &str, peers: &Peers) -> Result<Self, String> {
+        if let Some(peer) = peers.named.get(name) {
             return Ok(Self { peer: peer.clone(), trust: Trust::Typed });
         }
-        config.allow_stranger()?;
+        peers.allow_stranger().map_err(|error| error.to_string())?;
         let url = name.parse().map_err(|why| {
             format!("agent must be a name from list_peers or an https:// URL: {why}")
         })?;
-        let peer = Peer { reference: Some(Reference::Url(url)), ..Peer::default() };
+        let peer = Peer::at(Reference::Url(url));
         Ok(Self { peer, trust: Trust::Learnt })
     }
 
-    pub(super) fn caller(&self, config: &Config) -> Caller {
-        Caller::new(self.peer.clone(), &config.outbound, self.trust)
+    pub(super) fn dialer(&self, peers: &Peers) -> Dialer {
+        Dialer::new(self.peer.clone(), &peers.connector, self.trust)
     }
 
     pub(super) fn without_secrets(&self, text: String) -> String {
@@ -79,7 +79,7 @@ impl Agent {
             Cause::CardNotFound | Cause::CardInvalid | Cause::Unreachable => {
                 "check that the URL is an A2A agent's"
             }
-            Cause::Broken | Cause::Timeout => {
+            Cause::Broken | Cause::Silent | Cause::Timeout => {
                 "the request may have arrived, so repeat it only if doing it twice is harmless"
             }
             Cause::Http => "try again later",

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use a2a_mote_core::json::{Text, Value};
-use a2a_mote_core::model::{CallerId, Event, Message, Part, Role};
+use a2a_mote_core::model::{Event, Message, Part, Role};
 use a2a_mote_core::wire::client::SendOptions;
 use tokio::sync::Notify;
 use tokio::time::{Instant, sleep_until, timeout_at};
@@ -13,9 +13,8 @@ use super::agent::Agent;
 use super::excerpt::{excerpt, label};
 use super::report::{self, Report};
 use super::tools::{Action, MAX_WAIT, Request};
-use crate::client::{Answer, CallError, Cause, Client};
-use crate::config::Config;
-use crate::hub::{Allowance, Budget};
+use crate::base::Allowance;
+use crate::client::{Answer, CallError, Cause, Client, Peers};
 
 /// A call ends before a host that waits one minute gives up on it.
 const CALL_LIMIT: Duration = Duration::from_secs(55);
@@ -23,7 +22,7 @@ const CALL_LIMIT: Duration = Duration::from_secs(55);
 const HISTORY: Option<u32> = Some(1);
 
 pub(super) struct Calls {
-    config: Config,
+    peers: Peers,
     /// Shared by all calls.
     allowance: Allowance,
 }
@@ -36,16 +35,15 @@ struct Call<'a> {
 }
 
 impl Calls {
-    pub(super) fn new(config: Config) -> Self {
-        let (budget, limit) = (Budget::new(config.limits.buffers.0, 1), config.limits.request.0);
-        Self { config, allowance: Allowance { budget, caller: CallerId(0), limit } }
+    pub(super) fn new(peers: Peers, allowance: Allowance) -> Self {
+        Self { peers, allowance }
     }
 
     pub(super) async fn run(&self, request: Request) -> Outcome {
         if request.action == Action::ListPeers {
             return Ok(excerpt(&self.peers(), request.offset, Some("list_peers")));
         }
-        let agent = Agent::named(&request.agent, &self.config)?;
+        let agent = Agent::named(&request.agent, &self.peers)?;
         let mut call = Call { request: &request, started: Instant::now(), made: None };
         let report = timeout_at(call.started + CALL_LIMIT, self.ask(&agent, &mut call)).await;
         let report = report.unwrap_or_else(|_| {
@@ -66,18 +64,18 @@ impl Calls {
     }
 
     fn peers(&self) -> String {
-        if self.config.peers.is_empty() {
+        if self.peers.named.is_empty() {
             return "No peers: the operator can add [peers.NAME] to mote.toml. A public agent can be called by its https:// URL.".to_owned();
         }
-        self.config.peers.keys().map(|name| format!("{name}\n")).collect()
+        self.peers.named.keys().map(|name| format!("{name}\n")).collect()
     }
 
     async fn ask(&self, agent: &Agent, call: &mut Call<'_>) -> Result<Report, CallError> {
-        let (mut caller, request) = (agent.caller(&self.config), call.request);
+        let (mut dialer, request) = (agent.dialer(&self.peers), call.request);
         if request.action == Action::Discover {
-            return Ok(report::card(&caller.card(&self.allowance).await?.view()?));
+            return Ok(report::card(&dialer.card(&self.allowance).await?.view()?));
         }
-        let client = caller.connect(self.allowance.clone()).await?;
+        let client = dialer.connect(self.allowance.clone()).await?;
         let task_id = request.task_id.as_deref().unwrap_or_default();
         let answer = match request.action {
             Action::Send => call.send(&client).await?,

@@ -2,7 +2,7 @@
 
 use a2a_mote_core::json::Text;
 
-use crate::printable::Printable;
+use crate::base::Printable;
 
 /// Both are in characters.
 const MAX_EXCERPT: usize = 16_000;

@@ -23,21 +23,14 @@ use self::protocol::{Incoming, Reply};
 use self::running::Running;
 use self::stdio::{Line, Stdio};
 use self::tools::Request;
-use crate::bucket::Bucket;
-use crate::config::{Config, Rate};
+use crate::base::{Allowance, Bucket, Rate};
+use crate::client::Peers;
 
 /// How long calls may go on once the host has closed stdin.
 const FAREWELL: Duration = Duration::from_secs(5);
 /// So that a model in a loop cannot flood an agent.
 const CALLS: Rate = Rate { count: 30, period: Duration::from_secs(30) };
 const TOO_MANY_CALLS: &str = "too many calls: wait 1 s and try again; to wait for a task, give get_task wait_seconds instead of polling";
-
-#[derive(clap::Args)]
-pub(crate) struct Args {
-    /// Offer only the tools that change nothing
-    #[arg(long)]
-    read_only: bool,
-}
 
 /// A tool's text. An error is for the model too, and names the cause and the fix.
 type Outcome = Result<String, String>;
@@ -49,8 +42,9 @@ struct Session {
     running: Running,
 }
 
-pub(crate) async fn run(Args { read_only }: Args, config: Config) -> io::Result<()> {
-    let (calls, rate) = (Arc::new(Calls::new(config)), Bucket::whole(Instant::now().into_std()));
+pub(crate) async fn run(peers: Peers, allowance: Allowance, read_only: bool) -> io::Result<()> {
+    let (calls, rate) =
+        (Arc::new(Calls::new(peers, allowance)), Bucket::whole(Instant::now().into_std()));
     let mut session = Session { read_only, calls, rate, running: Running::default() };
     let mut stdio = Stdio::new();
     loop {

@@ -5,7 +5,8 @@ use a2a_mote_core::model::{Content, Event, Message, Part, Role, Task, TaskState}
 use a2a_mote_core::wire::client::RemoteCard;
 
 use super::excerpt::label;
-use crate::net::Url;
+use crate::base::Url;
+use crate::format::words;
 
 pub(super) struct Report {
     /// Ids, state and what to do next. It is never cut.
@@ -98,9 +99,7 @@ fn file(part: &Part<'_>) -> String {
         let origin = url.to_string().parse().map(|url: Url| url.origin);
         origin.map_or("a link".to_owned(), |origin| format!("a link to {origin}"))
     } else {
-        let (mut reader, mut buffer) = (part.reader(), [0; 4096]);
-        let lengths = std::iter::repeat_with(|| reader.read(&mut buffer));
-        format!("{} bytes", lengths.take_while(|&len| len > 0).sum::<usize>())
+        format!("{} bytes", words::size_of_content(part))
     };
     let name = label(part.filename.unwrap_or(Text::new("unnamed")));
     format!("[file {name}, {}, {detail}; not shown]", label(part.media_type_or_default()))

@@ -3,11 +3,9 @@
 use std::io;
 use std::time::Duration;
 
-use a2a_mote_core::model::CallerId;
 use tokio::io::{AsyncWriteExt, Stdin, Stdout};
 
-use crate::hub::{Allowance, Budget, Buffer};
-use crate::lines::Lines;
+use crate::base::{Allowance, Buffer, LineError, Lines};
 
 pub(super) const MAX_LINE: usize = 1024 * 1024;
 /// How long the host may leave a reply unread.
@@ -29,15 +27,20 @@ pub(super) struct Stdio {
 impl Stdio {
     pub(super) fn new() -> Self {
         let limit = MAX_LINE + "\n".len();
-        let room = Allowance { budget: Budget::new(limit, 1), caller: CallerId(0), limit };
-        Self { input: Lines::new(tokio::io::stdin()), output: tokio::io::stdout(), room }
+        let room = Allowance::alone(limit, limit);
+        Self {
+            input: Lines::new(tokio::io::stdin(), Allowance::PATIENCE),
+            output: tokio::io::stdout(),
+            room,
+        }
     }
 
     /// Dropping the future loses nothing.
     pub(super) async fn read(&mut self) -> io::Result<Line> {
         match self.input.next(|| self.room.buffer()).await {
-            Err(fault) if fault.kind() == io::ErrorKind::InvalidData => Ok(Line::TooLong),
-            line => Ok(line?.map_or(Line::End, Line::Whole)),
+            Err(LineError::NoRoom(_)) => Ok(Line::TooLong),
+            Err(LineError::Io(fault)) => Err(fault),
+            Ok(line) => Ok(line.map_or(Line::End, Line::Whole)),
         }
     }
 

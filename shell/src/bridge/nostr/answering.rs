@@ -2,17 +2,16 @@
 
 use std::collections::HashMap;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Duration;
 
 use tokio::task::JoinSet;
 use tokio::time::sleep;
 
-use super::Proxy;
+use super::Member;
 use super::event::{self, Signed};
 use super::mention::Mention;
 use super::reply::{self, Outcome};
-use super::tasks::Sequel;
+use super::tasks::FollowUp;
 
 /// The agent's own `concurrency` may let fewer of them run.
 pub(super) const MAX_AT_ONCE: usize = 8;
@@ -22,28 +21,31 @@ const DISK_PAUSE: Duration = Duration::from_secs(5);
 /// many recent replies to one author in one thread, it does not.
 const MAX_EXCHANGES: i64 = 20;
 
-pub(super) async fn keep_up(proxy: &Arc<Proxy>, draining: &AtomicBool) {
+pub(super) async fn keep_up(member: &Arc<Member>) {
     let (mut running, mut contexts) = (JoinSet::new(), HashMap::new());
     loop {
         // Until the backlog is in, the oldest mention is not known.
-        while running.len() < MAX_AT_ONCE && *proxy.online.borrow() && !draining.load(Relaxed) {
+        while running.len() < MAX_AT_ONCE
+            && *member.online.borrow()
+            && !member.hub.draining.initialized()
+        {
             let busy: Vec<String> = contexts.values().cloned().collect();
-            match proxy.with_store(move |store| store.next_mention(&busy)).await {
-                Ok(Some((mention, sequel))) => {
-                    let (context, proxy) = (mention.context(), Arc::clone(proxy));
+            match member.with_store(move |store| store.next_mention(&busy)).await {
+                Ok(Some((mention, follow_up))) => {
+                    let (context, member) = (mention.context(), Arc::clone(member));
                     let work = async move {
-                        if let Err(why) = answer(&proxy, mention, sequel).await {
-                            back_off(&proxy, &why).await;
+                        if let Err(why) = answer(&member, mention, follow_up).await {
+                            back_off(&member, &why).await;
                         }
                     };
                     contexts.insert(running.spawn(work).id(), context);
                 }
                 Ok(None) => break,
-                Err(why) => back_off(proxy, &why).await,
+                Err(why) => back_off(member, &why).await,
             }
         }
         tokio::select! {
-            () = proxy.to_answer.notified() => {}
+            () = member.to_answer.notified() => {}
             Some(ended) = running.join_next_with_id() => {
                 contexts.remove(&ended.map_or_else(|error| error.id(), |(id, ())| id));
             }
@@ -51,37 +53,44 @@ pub(super) async fn keep_up(proxy: &Arc<Proxy>, draining: &AtomicBool) {
     }
 }
 
-async fn back_off(proxy: &Proxy, why: &str) {
-    log::error!("{}: {why}; trying again in {} s", proxy.name, DISK_PAUSE.as_secs());
+async fn back_off(member: &Member, why: &str) {
+    log::error!("{}: {why}; trying again in {} s", member.name, DISK_PAUSE.as_secs());
     sleep(DISK_PAUSE).await;
 }
 
 /// After an error the mention still waits, and sending it again joins its task.
-async fn answer(proxy: &Proxy, mention: Mention, sequel: Option<Sequel>) -> Result<(), String> {
-    let _errand = proxy.hub.errand();
-    let sequel = match sequel {
-        Some(sequel) => sequel,
+async fn answer(
+    member: &Member,
+    mention: Mention,
+    follow_up: Option<FollowUp>,
+) -> Result<(), String> {
+    let _stop_delay = member.hub.delay_stop();
+    let follow_up = match follow_up {
+        Some(follow_up) => follow_up,
         // Stored first: once the task has moved on, a second look would not find it waiting.
         None => {
-            let (id, sequel) = (mention.id.clone(), proxy.find_sequel(&mention).await?);
-            proxy.with_store(move |store| store.set_sequel(&id, &sequel).map(|()| sequel)).await?
+            let (id, follow_up) = (mention.id.clone(), member.find_follow_up(&mention).await?);
+            member
+                .with_store(move |store| store.set_follow_up(&id, &follow_up).map(|()| follow_up))
+                .await?
         }
     };
-    let outcome = Outcome { answer: proxy.send(&mention, &sequel).await, posted: sequel.posted };
+    let outcome =
+        Outcome { answer: member.send(&mention, &follow_up).await, posted: follow_up.posted };
     // A relay may refuse an event that has aged, so none is signed while it is away.
-    let _ = proxy.online.subscribe().wait_for(|&online| online).await;
+    let _ = member.online.subscribe().wait_for(|&online| online).await;
 
-    let (config, errand) = (Arc::clone(&proxy.config), proxy.hub.errand());
-    let stored = proxy.with_store(move |store| {
+    let (config, stop_delay) = (Arc::clone(&member.config), member.hub.delay_stop());
+    let stored = member.with_store(move |store| {
         let notifies = store.exchanges(&mention)? < MAX_EXCHANGES;
         // Clients sort by time, so the pieces are a second apart.
         let pieces = reply::pieces(outcome.words()).zip(event::now()..).enumerate();
         let replies = pieces.map(|(number, (piece, time))| {
             sign(&config.key, (&mention, notifies && number == 0), time, &piece)
         });
-        store.answer(&mention, replies, errand)
+        store.answer(&mention, replies, stop_delay)
     });
-    stored.await.map(|()| proxy.to_post.notify_one())
+    stored.await.map(|()| member.to_post.notify_one())
 }
 
 fn sign(

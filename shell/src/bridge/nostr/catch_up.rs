@@ -5,8 +5,8 @@ use serde_json::{Value as Json, json};
 use super::event::{self, Event};
 use super::mention::Mention;
 use super::relay::Refusal;
-use super::session::Session;
-use crate::printable::Printable;
+use super::session::RelaySession;
+use crate::base::Printable;
 
 /// A relay gives only so many stored events at once, newest first.
 const PAGE_SIZE: usize = 100;
@@ -36,11 +36,11 @@ impl Page {
     }
 }
 
-impl Session<'_> {
+impl RelaySession<'_> {
     /// Subscribes anew to the channels that are in this state. One that is refused stops no other.
     pub(super) async fn catch_up(&mut self, state: Hearing) -> Result<(), String> {
-        let proxy = self.proxy;
-        for (number, channel) in proxy.config.channels.iter().enumerate() {
+        let member = self.member;
+        for (number, channel) in member.config.channels.iter().enumerate() {
             if self.channels[number] != state {
                 continue;
             }
@@ -50,7 +50,7 @@ impl Session<'_> {
                 self.lose(number, &refusal);
             } else if self.channels[number] == Hearing::Backlog {
                 self.channels[number] = Hearing::Live;
-                log::info!("{}: listening in channel {channel}", proxy.name);
+                log::info!("{}: listening in channel {channel}", member.name);
             }
         }
         Ok(())
@@ -58,7 +58,7 @@ impl Session<'_> {
 
     pub(super) async fn read_overflow(&mut self) -> Result<(), String> {
         if self.channels.contains(&Hearing::Overflowed)
-            && self.proxy.with_store(|store| store.waiting()).await? == 0
+            && self.member.with_store(|store| store.waiting()).await? == 0
         {
             self.catch_up(Hearing::Overflowed).await?;
         }
@@ -70,7 +70,7 @@ impl Session<'_> {
         number: usize,
         since: i64,
     ) -> Result<Result<(), Refusal>, String> {
-        let config = &self.proxy.config;
+        let config = &self.member.config;
         let mut filter = json!({
             "kinds": [event::CHAT], "#h": [config.channels[number]],
             "#p": [config.key.public.hex()], "since": since, "limit": PAGE_SIZE,
@@ -110,7 +110,7 @@ impl Session<'_> {
     }
 
     fn lose(&mut self, number: usize, Refusal(why): &Refusal) {
-        let (name, channel) = (&self.proxy.name, &self.proxy.config.channels[number]);
+        let (name, channel) = (&self.member.name, &self.member.config.channels[number]);
         let why = Printable(why);
         log::warn!("{name}: the relay closed channel {channel} ({why}); make the agent a member");
         self.channels[number] = Hearing::Closed;
@@ -118,17 +118,17 @@ impl Session<'_> {
 
     /// Stores the event, if it is a true mention that is new.
     pub(super) async fn consider(&mut self, event: &Event<'_>) -> Result<(), String> {
-        let proxy = self.proxy;
-        let ignore = |why| log::debug!("{}: ignored {}: {why}", proxy.name, hex::encode(event.id));
-        let Ok(mention) = Mention::screen(event, &proxy.config).map_err(ignore) else {
+        let member = self.member;
+        let ignore = |why| log::debug!("{}: ignored {}: {why}", member.name, hex::encode(event.id));
+        let Ok(mention) = Mention::screen(event, &member.config).map_err(ignore) else {
             return Ok(());
         };
-        let mut channels = proxy.config.channels.iter().zip(&mut self.channels);
+        let mut channels = member.config.channels.iter().zip(&mut self.channels);
         let Some((_, hearing)) = channels.find(|(channel, _)| **channel == mention.channel) else {
             return Ok(());
         };
         let (is_live, &Event { id, author, signature, .. }) = (*hearing == Hearing::Live, event);
-        let had_room = proxy.with_store(move |store| {
+        let had_room = member.with_store(move |store| {
             if !store.is_new(&mention)? {
                 return Ok(Err("it has been seen, or is too old"));
             }
@@ -138,7 +138,7 @@ impl Session<'_> {
             store.admit(&mention, is_live).map(Ok)
         });
         match had_room.await? {
-            Ok(true) => proxy.to_answer.notify_one(),
+            Ok(true) => member.to_answer.notify_one(),
             Ok(false) => *hearing = Hearing::Overflowed,
             Err(why) => ignore(why),
         }

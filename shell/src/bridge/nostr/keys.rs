@@ -3,7 +3,7 @@
 use bech32::{Bech32, Hrp};
 use k256::schnorr::{Signature, SigningKey, VerifyingKey};
 
-use crate::config::Secret;
+use crate::base::Secret;
 
 const NPUB: Hrp = Hrp::parse_unchecked("npub");
 const NSEC: Hrp = Hrp::parse_unchecked("nsec");

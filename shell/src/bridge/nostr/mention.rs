@@ -1,8 +1,8 @@
 //! Which events are answered. The relay is asked for no others, but is not trusted to comply.
 
+use super::config::Settings;
 use super::event::{self, Event};
 use super::keys::from_hex;
-use crate::config::Nostr;
 
 /// In bytes. It is the most that Buzz's clients send.
 pub(super) const MAX_TEXT: usize = 64 * 1024;
@@ -22,7 +22,7 @@ pub(super) struct Mention {
 
 impl Mention {
     /// Makes every check but that of the signature, cheapest first.
-    pub(super) fn screen(event: &Event<'_>, config: &Nostr) -> Result<Self, &'static str> {
+    pub(super) fn screen(event: &Event<'_>, config: &Settings) -> Result<Self, &'static str> {
         if event.kind != event::CHAT {
             return Err("it is not a chat message");
         }

@@ -6,6 +6,7 @@
 
 mod answering;
 mod catch_up;
+mod config;
 mod event;
 mod keys;
 mod mention;
@@ -15,38 +16,47 @@ mod reply;
 mod session;
 mod store;
 mod tasks;
+mod websocket;
 
-use std::path::Path;
+use std::path::PathBuf;
 use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
 
-use a2a_mote_core::model::{AgentId, CallerId};
+use a2a_mote_core::model::AgentId;
+use config::Settings;
 use futures_util::future::join_all;
-pub(crate) use keys::{Key, PublicKey};
+pub(crate) use keys::Key;
 use store::Store;
 use tokio::sync::{Mutex, Notify, watch};
 
-use crate::config::{Nostr, Profile, SetupError};
-use crate::hub::{Hub, lock};
+use crate::base::{SetupError, Table};
+use crate::client::Client;
+use crate::hub::{Ceiling, Hub, NodePart, Outline, Plug, Profile, RunLoop};
+use crate::net::tls;
 
 /// For each agent, besides TLS. A message may be in the WebSocket's buffer, joined from its
 /// frames, and written out again to be hashed; and an answer is held a piece at a time.
-pub(crate) const MEMORY: usize = 4 * relay::MAX_MESSAGE
+const MEMORY: usize = 4 * relay::MAX_MESSAGE
     + answering::MAX_AT_ONCE * 2 * mention::MAX_TEXT
     + 8 * reply::MAX_PIECE
     + store::MEMORY;
 
-/// Every agent that has a `nostr` table.
-pub(crate) struct Proxies(Vec<Arc<Proxy>>);
+pub(crate) const PLUG: Plug = Plug::Node { keys: &["agents.*.nostr"], read };
 
-struct Proxy {
+/// Every agent that has a `nostr` table, by its name.
+struct Members {
+    folder: PathBuf,
+    agents: Vec<(String, Settings)>,
+}
+
+/// One agent in its channels.
+struct Member {
     hub: Arc<Hub>,
     agent: AgentId,
-    /// Owns the tasks. It has no credentials, so nobody can call as it.
-    caller: CallerId,
+    /// Calls the agent as a caller of its own, which owns the tasks.
+    client: Client,
     /// The caller's name, which also starts each line of the log.
     name: String,
-    config: Arc<Nostr>,
+    config: Arc<Settings>,
     store: Arc<Mutex<Store>>,
     /// Whether the relay is connected, and its backlog has been read.
     online: watch::Sender<bool>,
@@ -54,43 +64,66 @@ struct Proxy {
     to_post: Notify,
 }
 
-impl Proxies {
-    pub(crate) fn open(
-        hub: &Arc<Hub>,
-        agents: &[Profile],
-        state_dir: Option<&Path>,
-    ) -> Result<Self, SetupError> {
-        let callers = lock(&hub.names).callers.clone();
-        let open = |(agent, profile): (u16, &Profile)| {
-            let (config, name) = (profile.nostr.clone()?, profile.own_caller()?);
-            let caller = callers.iter().position(|caller| *caller == name)?;
-            Some(Store::open(state_dir?, &config).map(|store| {
-                Arc::new(Proxy {
-                    hub: Arc::clone(hub),
-                    agent: AgentId(agent),
-                    caller: CallerId(caller as u16),
-                    name,
-                    config,
-                    store: Arc::new(Mutex::new(store)),
-                    online: watch::Sender::new(false),
-                    to_answer: Notify::new(),
-                    to_post: Notify::new(),
-                })
-            }))
-        };
-        (0..=u16::MAX).zip(agents).filter_map(open).collect::<Result<_, _>>().map(Self)
+fn read(file: &Table<'_>) -> Result<Box<dyn NodePart>, SetupError> {
+    let (folder, mut agents) = (crate::state::folder(file)?, Vec::<(_, Settings)>::new());
+    for (name, agent) in file.named("agents", "agent")? {
+        let table = agent.table("nostr")?;
+        if !table.exists() {
+            continue;
+        }
+        if folder.is_none() {
+            return Err(table.error("`nostr` needs server.state_dir, to post each reply once"));
+        }
+        let settings = Settings::read(&table)?;
+        if agents.iter().any(|(_, other)| other.key.public == settings.key.public) {
+            return Err(table.error("another agent has the same Nostr key; give each its own"));
+        }
+        agents.push((name.to_owned(), settings));
+    }
+    Ok(Box::new(Members { folder: folder.unwrap_or_default(), agents }))
+}
+
+fn caller_of(agent: &str) -> String {
+    format!("nostr:{agent}")
+}
+
+impl NodePart for Members {
+    fn callers(&self) -> Vec<String> {
+        self.agents.iter().map(|(name, _)| caller_of(name)).collect()
     }
 
-    /// Keeps the agents in their channels, for as long as it is polled.
-    pub(crate) async fn run(&self, draining: &AtomicBool) {
-        let run = async |proxy: &Arc<Proxy>| {
-            tokio::join!(session::keep_up(proxy), answering::keep_up(proxy, draining));
+    /// A connection to a relay is outside `limits.connections`.
+    fn charge(&self, _: &Outline<'_>, ceiling: &mut Ceiling) {
+        ceiling.add("nostr", self.agents.len(), MEMORY + tls::MEMORY);
+    }
+
+    fn start(self: Box<Self>, hub: &Arc<Hub>) -> Result<RunLoop, SetupError> {
+        let (directory, mut members) = (hub.directory(), Vec::new());
+        for (agent, config) in self.agents {
+            let name = caller_of(&agent);
+            let ids = directory.find_caller(|it| it.name == name).zip(directory.find_agent(&agent));
+            let (caller, agent) =
+                ids.ok_or_else(|| SetupError::new(format_args!("{name} has no agent")))?;
+            members.push(Arc::new(Member {
+                hub: Arc::clone(hub),
+                agent,
+                client: hub.client_of_part(caller, agent),
+                name,
+                store: Arc::new(Mutex::new(Store::open(&self.folder, &config)?)),
+                config: Arc::new(config),
+                online: watch::Sender::new(false),
+                to_answer: Notify::new(),
+                to_post: Notify::new(),
+            }));
+        }
+        let attend = |member: Arc<Member>| async move {
+            tokio::join!(session::keep_up(&member), answering::keep_up(&member));
         };
-        join_all(self.0.iter().map(run)).await;
+        Ok(Box::pin(async move { drop(join_all(members.into_iter().map(attend)).await) }))
     }
 }
 
-impl Proxy {
+impl Member {
     fn profile(&self) -> &Profile {
         self.hub.roster.profile(self.agent)
     }

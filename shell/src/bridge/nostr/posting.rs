@@ -4,21 +4,21 @@ use serde_json::json;
 
 use super::event::{self, Signed};
 use super::relay::Refusal;
-use super::session::Session;
+use super::session::RelaySession;
 use super::store::Outgoing;
-use crate::printable::Printable;
+use crate::base::Printable;
 
 /// In seconds: how long a reply that the relay keeps putting off may hold up those behind it.
 const GIVE_UP_AFTER: i64 = 3600;
 
-impl Session<'_> {
+impl RelaySession<'_> {
     async fn publish(&mut self, event: &Signed) -> Result<Result<(), Refusal>, String> {
         Ok(self.ask(&event.id, &format!(r#"["EVENT",{}]"#, event.json)).await?.map(drop))
     }
 
     /// Publishes the profile. An agent without one can still answer.
     pub(super) async fn introduce(&mut self) -> Result<(), String> {
-        let (proxy, agent) = (self.proxy, self.proxy.profile());
+        let (member, agent) = (self.member, self.member.profile());
         let mut profile = json!({
             "name": agent.name, "display_name": agent.name, "about": agent.description, "bot": true,
         });
@@ -26,9 +26,9 @@ impl Session<'_> {
             profile["picture"] = json!(icon);
         }
         let stamp = (event::now(), event::PROFILE);
-        let event = Signed::new(&proxy.config.key, stamp, &[], &profile.to_string())?;
+        let event = Signed::new(&member.config.key, stamp, &[], &profile.to_string())?;
         if let Err(Refusal(why)) = self.publish(&event).await? {
-            log::warn!("{}: the relay refused the profile ({})", proxy.name, Printable(why));
+            log::warn!("{}: the relay refused the profile ({})", member.name, Printable(why));
         }
         Ok(())
     }
@@ -36,24 +36,24 @@ impl Session<'_> {
     /// Returns the time from which the channel's mentions are wanted. It asks to join only the
     /// first time, so an agent that has been removed stays out.
     pub(super) async fn join(&mut self, channel: &str) -> Result<i64, String> {
-        let (proxy, [wanted, joined]) = (self.proxy, [channel; 2].map(str::to_owned));
-        if let Some(since) = proxy.with_store(move |store| store.since(&wanted)).await? {
+        let (member, [wanted, joined]) = (self.member, [channel; 2].map(str::to_owned));
+        if let Some(since) = member.with_store(move |store| store.since(&wanted)).await? {
             return Ok(since);
         }
         let now = event::now();
-        let request = Signed::new(&proxy.config.key, (now, event::JOIN), &[&["h", channel]], "")?;
+        let request = Signed::new(&member.config.key, (now, event::JOIN), &[&["h", channel]], "")?;
         if let Err(Refusal(why)) = self.publish(&request).await? {
-            let (name, why) = (&proxy.name, Printable(why));
+            let (name, why) = (&member.name, Printable(why));
             log::info!("{name}: could not join channel {channel} ({why}); an admin can add it");
         }
-        proxy.with_store(move |store| store.join(&joined, now)).await.map(|()| now)
+        member.with_store(move |store| store.join(&joined, now)).await.map(|()| now)
     }
 
     pub(super) async fn post_outbox(&mut self) -> Result<(), String> {
-        while let Some(reply) = self.proxy.with_store(|store| store.next_outgoing()).await? {
+        while let Some(reply) = self.member.with_store(|store| store.next_outgoing()).await? {
             self.post(&reply).await?;
-            self.proxy.with_store(move |store| store.remove_outgoing(&reply.event.id)).await?;
-            self.proxy.to_answer.notify_one();
+            self.member.with_store(move |store| store.remove_outgoing(&reply.event.id)).await?;
+            self.member.to_answer.notify_one();
         }
         Ok(())
     }
@@ -65,12 +65,12 @@ impl Session<'_> {
         Outgoing { event, channel, mention }: &Outgoing,
     ) -> Result<(), String> {
         let is_final = |refusal: Refusal| {
-            if refusal.is_passing() && event::now() - event.created_at < GIVE_UP_AFTER {
+            if refusal.is_temporary() && event::now() - event.created_at < GIVE_UP_AFTER {
                 return Err(format!("the relay keeps putting off a reply ({})", refusal.0));
             }
             Ok(refusal.0)
         };
-        let (name, id) = (&self.proxy.name, &event.id);
+        let (name, id) = (&self.member.name, &event.id);
         if let Err(refusal) = self.publish(event).await? {
             let why = Printable(is_final(refusal)?);
             // Buzz refuses an event that is 900 s old before it looks whether it has it already.

@@ -7,10 +7,10 @@ use futures_util::{SinkExt, StreamExt};
 use tokio::time::{Instant, timeout};
 use tokio_tungstenite::tungstenite::{Message, Utf8Bytes};
 
-use super::Proxy;
+use super::Member;
 use super::event::{self, Event, Signed};
-use crate::net::WebSocket;
-use crate::printable::Printable;
+use super::websocket::{self, WebSocket};
+use crate::base::Printable;
 
 /// The largest event that Buzz takes unless told otherwise, and its envelope.
 pub(super) const MAX_MESSAGE: usize = 513 * 1024;
@@ -19,7 +19,7 @@ const MAX_WORDS: usize = 512;
 const WRITE_LIMIT: Duration = Duration::from_secs(20);
 
 pub(super) struct Relay<'a> {
-    proxy: &'a Proxy,
+    member: &'a Member,
     socket: WebSocket,
     auth: Auth,
     pub(super) last_heard: Instant,
@@ -40,7 +40,7 @@ impl Refusal {
         self.0.starts_with("auth-required:")
     }
 
-    pub(super) fn is_passing(&self) -> bool {
+    pub(super) fn is_temporary(&self) -> bool {
         self.wants_auth() || self.0.starts_with("rate-limited:") || self.0.starts_with("error:")
     }
 }
@@ -56,11 +56,11 @@ pub(super) enum Heard<'a> {
 }
 
 impl<'a> Relay<'a> {
-    pub(super) async fn connect(proxy: &'a Proxy) -> Result<Self, String> {
-        let outbound = proxy.hub.outbound();
-        let socket = outbound.connector.websocket(&proxy.config.relay, MAX_MESSAGE).await;
+    pub(super) async fn connect(member: &'a Member) -> Result<Self, String> {
+        let peers = member.hub.peers();
+        let socket = websocket::open(&peers.connector, &member.config.relay, MAX_MESSAGE).await;
         let socket = socket.map_err(|error| error.to_string())?;
-        Ok(Self { proxy, socket, auth: Auth::Unasked, last_heard: Instant::now() })
+        Ok(Self { member, socket, auth: Auth::Unasked, last_heard: Instant::now() })
     }
 
     pub(super) fn is_authenticated(&self) -> bool {
@@ -110,7 +110,7 @@ impl<'a> Relay<'a> {
             "AUTH" => self.authenticate(&subject).await.map(|()| Heard::Nothing)?,
             "NOTICE" if subject.starts_with("rate-limited:") => Heard::SlowDown(Refusal(subject)),
             "NOTICE" => {
-                log::debug!("{}: the relay says: {}", self.proxy.name, Printable(subject));
+                log::debug!("{}: the relay says: {}", self.member.name, Printable(subject));
                 Heard::Nothing
             }
             _ => Heard::Nothing,
@@ -118,7 +118,7 @@ impl<'a> Relay<'a> {
     }
 
     async fn authenticate(&mut self, challenge: &str) -> Result<(), String> {
-        let (config, challenge) = (self.proxy.config.clone(), challenge.to_owned());
+        let (config, challenge) = (self.member.config.clone(), challenge.to_owned());
         let sign = move || {
             let tags: [&[&str]; 2] =
                 [&["relay", &config.relay_as_typed], &["challenge", &challenge]];
@@ -140,7 +140,7 @@ impl<'a> Relay<'a> {
             return Ok(Heard::Verdict(id, verdict));
         }
         verdict.map_err(|Refusal(why)| {
-            let npub = self.proxy.config.key.public.npub();
+            let npub = self.member.config.key.public.npub();
             format!("the relay refused the key ({why}); have it admit {npub}, and check `relay` and this machine's clock")
         })?;
         self.auth = Auth::Accepted;

@@ -1,17 +1,20 @@
 //! What a turn's outcome says in a channel, in pieces that a relay will take.
 
-use std::iter::{empty, from_fn, once};
+use std::iter::{empty, from_fn};
 
-use a2a_mote_core::json::Text;
-use a2a_mote_core::model::{Content, Error, Event, Part, Parts, Task, TaskState};
+use a2a_mote_core::model::{Event, Task, TaskState};
 use k256::sha2::{Digest, Sha256};
 
-use crate::client::Answer;
+use crate::client::{Answer, CallError};
+use crate::format::words;
 
 /// In bytes of JSON. Some relays take no message over 64 KiB.
 pub(super) const MAX_PIECE: usize = 32 * 1024;
 /// In characters.
 const MAX_REASON: usize = 300;
+
+/// It is part of what [`Posted`] measures, so stored files depend on these very words.
+const FILE: &str = "[a file, which cannot be posted]";
 
 /// The length, in characters, and the hash of the artifacts that went out with a task's question.
 pub(super) type Posted = (u32, [u8; 32]);
@@ -20,7 +23,7 @@ pub(super) type Posted = (u32, [u8; 32]);
 type Words<'a> = Box<dyn Iterator<Item = char> + 'a>;
 
 pub(super) struct Outcome {
-    pub(super) answer: Result<Answer, Error>,
+    pub(super) answer: Result<Answer, CallError>,
     pub(super) posted: Posted,
 }
 
@@ -32,7 +35,7 @@ impl Outcome {
         };
         match event {
             Ok(Event::Task(task)) => self.of_task(&task),
-            Ok(Event::Message(message)) => or_else(words(message.parts), "Done."),
+            Ok(Event::Message(message)) => or_else(words::of_parts(message.parts, FILE), "Done."),
             Ok(_) => short("The task failed", empty()),
             Err(why) => short("The task failed", why.chars()),
         }
@@ -40,7 +43,8 @@ impl Outcome {
 
     fn of_task<'a>(&self, task: &Task<'a>) -> Words<'a> {
         let message = task.status.message;
-        let said = move || message.into_iter().flat_map(|message| words(message.parts));
+        let said =
+            move || message.into_iter().flat_map(|message| words::of_parts(message.parts, FILE));
         let otherwise = match task.status.state {
             TaskState::Completed => "Done.",
             TaskState::InputRequired => "The agent needs more input.",
@@ -74,16 +78,7 @@ fn measure(text: impl Iterator<Item = char>) -> Posted {
 }
 
 fn artifacts<'a>(task: &Task<'a>) -> impl Iterator<Item = char> + use<'a> {
-    task.artifacts.iter().flat_map(|artifact| once('\n').chain(words(artifact.parts))).skip(1)
-}
-
-fn words<'a>(parts: Parts<'a>) -> impl Iterator<Item = char> + 'a {
-    let text = |part: Part<'a>| match part.content {
-        Content::Text(text) | Content::Url(text) => text,
-        Content::Data(data) => Text::new(data.as_json()),
-        _ => Text::new("[a file, which cannot be posted]"),
-    };
-    parts.iter().flat_map(move |part| once('\n').chain(text(part).chars())).skip(1)
+    words::of_artifacts(task, FILE)
 }
 
 fn or_else<'a>(text: impl Iterator<Item = char> + 'a, otherwise: &'static str) -> Words<'a> {

@@ -5,13 +5,13 @@ use std::time::Duration;
 
 use tokio::time::{Instant, sleep, sleep_until, timeout_at};
 
-use super::Proxy;
+use super::Member;
 use super::catch_up::{Hearing, Page};
 use super::relay::{Heard, Refusal, Relay};
-use crate::printable::Printable;
+use crate::base::{Backoff, Printable, jittered};
 
-/// Before another connection, or another try of a request. Each pause is twice the last.
-const FIRST_PAUSE: Duration = Duration::from_millis(500);
+/// Before another connection, or another try of a request.
+const BACKOFF: Backoff = Backoff::new(Duration::from_millis(500), LONGEST_PAUSE);
 const LONGEST_PAUSE: Duration = Duration::from_secs(60);
 /// Of one request on one connection. Their pauses outlast a limit that is by the minute.
 const MAX_TRIES: u32 = 8;
@@ -20,8 +20,8 @@ const PATIENCE: Duration = Duration::from_secs(20);
 /// How often the relay is pinged, and a channel that it closed is asked for again.
 const HEARTBEAT: Duration = Duration::from_secs(30);
 
-pub(super) struct Session<'a> {
-    pub(super) proxy: &'a Proxy,
+pub(super) struct RelaySession<'a> {
+    pub(super) member: &'a Member,
     pub(super) relay: Relay<'a>,
     /// In the order of the config's channels. Each one's subscription is named by its number.
     pub(super) channels: Vec<Hearing>,
@@ -29,41 +29,36 @@ pub(super) struct Session<'a> {
 }
 
 /// Connects, and again whenever the connection ends.
-pub(super) async fn keep_up(proxy: &Proxy) {
-    log::info!("{}: its public key is {}", proxy.name, proxy.config.key.public.npub());
+pub(super) async fn keep_up(member: &Member) {
+    log::info!("{}: its public key is {}", member.name, member.config.key.public.npub());
     let (mut failures, mut is_introduced) = (0, false);
     loop {
         let started = Instant::now();
-        let Err(why) = Session::run(proxy, &mut is_introduced).await;
-        proxy.online.send_replace(false);
+        let Err(why) = RelaySession::run(member, &mut is_introduced).await;
+        member.online.send_replace(false);
         // A relay that lets us in only to drop us is backed away from too.
         failures = if started.elapsed() > 2 * LONGEST_PAUSE { 0 } else { failures };
-        let pause = pause(failures);
+        let pause = jittered(BACKOFF, failures);
         let seconds = pause.as_secs_f32();
-        log::warn!("{}: {}; trying again in {seconds:.1} s", proxy.name, Printable(why));
+        log::warn!("{}: {}; trying again in {seconds:.1} s", member.name, Printable(why));
         sleep(pause).await;
         failures = failures.saturating_add(1);
     }
 }
 
-/// Up to a quarter is added at random, so that nodes do not all come back at once.
-fn pause(failures: u32) -> Duration {
-    let usual = FIRST_PAUSE.saturating_mul(2_u32.saturating_pow(failures)).min(LONGEST_PAUSE);
-    usual + usual * (getrandom::u32().unwrap_or(0) % 256) / 1024
-}
-
-impl<'a> Session<'a> {
-    async fn run(proxy: &'a Proxy, is_introduced: &mut bool) -> Result<Infallible, String> {
-        let channels = vec![Hearing::Closed; proxy.config.channels.len()];
-        let mut session = Self { proxy, relay: Relay::connect(proxy).await?, channels, queries: 0 };
+impl<'a> RelaySession<'a> {
+    async fn run(member: &'a Member, is_introduced: &mut bool) -> Result<Infallible, String> {
+        let channels = vec![Hearing::Closed; member.config.channels.len()];
+        let mut session =
+            Self { member, relay: Relay::connect(member).await?, channels, queries: 0 };
         if !*is_introduced {
             session.introduce().await?;
             *is_introduced = true;
         }
         session.catch_up(Hearing::Closed).await?;
-        proxy.online.send_replace(true);
-        proxy.to_answer.notify_one();
-        proxy.to_post.notify_one();
+        member.online.send_replace(true);
+        member.to_answer.notify_one();
+        member.to_post.notify_one();
         session.listen().await
     }
 
@@ -72,7 +67,7 @@ impl<'a> Session<'a> {
         loop {
             tokio::select! {
                 message = self.relay.receive() => drop(self.hear(&message?).await?),
-                () = self.proxy.to_post.notified() => {
+                () = self.member.to_post.notified() => {
                     self.post_outbox().await?;
                     self.read_overflow().await?;
                 }
@@ -125,12 +120,12 @@ impl<'a> Session<'a> {
         loop {
             let was_authenticated = self.relay.is_authenticated();
             let refusal = match self.ask_once(id, request).await? {
-                Err(refusal) if refusal.is_passing() && tries + 1 < MAX_TRIES => refusal,
+                Err(refusal) if refusal.is_temporary() && tries + 1 < MAX_TRIES => refusal,
                 verdict => return Ok(verdict),
             };
             if !refusal.wants_auth() || was_authenticated {
-                log::debug!("{}: the relay says: {}", self.proxy.name, Printable(refusal.0));
-                self.wait(pause(tries), |_, _| None::<()>).await?;
+                log::debug!("{}: the relay says: {}", self.member.name, Printable(refusal.0));
+                self.wait(jittered(BACKOFF, tries), |_, _| None::<()>).await?;
             } else if !self.relay.is_authenticated() {
                 let done = self.wait(PATIENCE, |_, relay| relay.is_authenticated().then_some(()));
                 done.await?

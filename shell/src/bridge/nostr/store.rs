@@ -1,16 +1,17 @@
 //! The mentions that have been seen, and the outbox. Every change is synced before it returns.
 
 use std::path::Path;
-use std::sync::Arc;
 
 use rusqlite::{Connection, OptionalExtension, Result, params};
 use serde_json::json;
 
+use super::config::Settings;
 use super::event::{self, Signed};
 use super::mention::Mention;
-use super::tasks::Sequel;
-use crate::config::{Nostr, SetupError};
-use crate::state::database::{self, Schema};
+use super::tasks::FollowUp;
+use crate::base::SetupError;
+use crate::hub::StopDelay;
+use crate::state::database::{self, Schema, Unusable};
 
 /// SQLite's cache and statements, and the thread that it runs on.
 pub(super) const MEMORY: usize = 1024 * 1024;
@@ -30,7 +31,7 @@ const LATENESS: i64 = 3600;
 pub(super) struct Store {
     database: Connection,
     /// Held while the outbox has something, so that a stop waits for it.
-    errand: Option<Arc<()>>,
+    stop_delay: Option<StopDelay>,
 }
 
 pub(super) struct Outgoing {
@@ -41,17 +42,17 @@ pub(super) struct Outgoing {
 
 impl Store {
     /// The file is named for the key, so renaming the agent answers nothing twice.
-    pub(super) fn open(folder: &Path, config: &Nostr) -> Result<Self, SetupError> {
+    pub(super) fn open(folder: &Path, config: &Settings) -> Result<Self, SetupError> {
         let path = folder.join(format!("{}.db", config.key.public.npub()));
-        let failed = |why: String| SetupError(format!("{}: {why}", path.display()));
+        let failed = |why: Unusable| why.of(&path);
         let database = database::open(folder, &path, &SCHEMA).map_err(failed)?;
-        let store = Self { database, errand: None };
-        store.follow(config).map_err(database::explain).map_err(failed)?;
+        let store = Self { database, stop_delay: None };
+        store.follow(config).map_err(|error| failed(error.into()))?;
         Ok(store)
     }
 
     /// Drops what is owed to channels and authors that are no longer in the config.
-    fn follow(&self, config: &Nostr) -> Result<()> {
+    fn follow(&self, config: &Settings) -> Result<()> {
         self.database.execute_batch("PRAGMA foreign_keys = ON")?;
         self.database.execute(
             "DELETE FROM channels WHERE channel NOT IN (SELECT value FROM json_each(?))",
@@ -120,7 +121,7 @@ impl Store {
     pub(super) fn next_mention(
         &self,
         busy: &[String],
-    ) -> Result<Option<(Mention, Option<Sequel>)>> {
+    ) -> Result<Option<(Mention, Option<FollowUp>)>> {
         let sql =
             "SELECT id, channel, root, author, created_at, text, task, posted_len, posted_hash
                    FROM mentions WHERE text IS NOT NULL AND (SELECT count(*) FROM outbox) < ?
@@ -136,12 +137,16 @@ impl Store {
                 text: row.get(5)?,
             };
             let Some(task) = row.get(6)? else { return Ok((mention, None)) };
-            Ok((mention, Some(Sequel { task, posted: (row.get(7)?, row.get(8)?) })))
+            Ok((mention, Some(FollowUp { task, posted: (row.get(7)?, row.get(8)?) })))
         };
         self.database.query_row(sql, params![MAX_OUTBOX, json!(busy).to_string()], read).optional()
     }
 
-    pub(super) fn set_sequel(&self, mention: &str, Sequel { task, posted }: &Sequel) -> Result<()> {
+    pub(super) fn set_follow_up(
+        &self,
+        mention: &str,
+        FollowUp { task, posted }: &FollowUp,
+    ) -> Result<()> {
         let sql = "UPDATE mentions SET task = ?, posted_len = ?, posted_hash = ? WHERE id = ?";
         self.database.execute(sql, params![task, posted.0, posted.1, mention]).map(drop)
     }
@@ -159,7 +164,7 @@ impl Store {
         &mut self,
         mention: &Mention,
         replies: impl Iterator<Item = Result<Signed, &'static str>>,
-        errand: Arc<()>,
+        stop_delay: StopDelay,
     ) -> Result<()> {
         let change = self.database.transaction()?;
         change.execute("UPDATE mentions SET text = NULL WHERE id = ?", [&mention.id])?;
@@ -171,7 +176,7 @@ impl Store {
                 params![id, mention.channel, mention.id, created_at, json],
             )?;
         }
-        change.commit().map(|()| self.errand = Some(errand))
+        change.commit().map(|()| self.stop_delay = Some(stop_delay))
     }
 
     pub(super) fn next_outgoing(&mut self) -> Result<Option<Outgoing>> {
@@ -182,7 +187,7 @@ impl Store {
             Ok(Outgoing { event, channel: row.get(3)?, mention: row.get(4)? })
         };
         let next = self.database.query_row(sql, [], read).optional()?;
-        self.errand.take_if(|_| next.is_none());
+        self.stop_delay.take_if(|_| next.is_none());
         Ok(next)
     }
 

@@ -1,6 +1,7 @@
 //! The request that is repeated, and the check of each reply.
 
 use std::fmt::Write;
+use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
@@ -8,7 +9,8 @@ use std::time::Duration;
 use a2a_mote_core::model::{Content, Event, Message, Part, Parts, Role, TaskState};
 use a2a_mote_core::wire::client::{Ask, SendOptions};
 
-use crate::client::{Answer, CallError, Cause, Client, Line, new_id};
+use super::connection::KeptConnection;
+use crate::client::{Answer, CallError, Cause, Client, Http, new_id};
 
 const FILLER: &str = "A small node says back whatever it has been told. ";
 const FIRST_REPLY_LIMIT: Duration = Duration::from_secs(60);
@@ -35,6 +37,7 @@ impl Operation {
 
 pub(super) struct Job {
     client: Client,
+    http: Arc<Http>,
     operation: Operation,
     text: String,
     expect_echo: bool,
@@ -50,6 +53,7 @@ impl Job {
     /// reports an agent that cannot be used at all before any load is put on it.
     pub(super) async fn new(
         client: Client,
+        http: Arc<Http>,
         operation: Operation,
         size: usize,
         expect_echo: bool,
@@ -65,14 +69,14 @@ impl Job {
         let task_id =
             if operation == Operation::Get { first.task()?.id.to_string() } else { String::new() };
         let (run_id, sent) = (new_id()?, AtomicU64::new(0));
-        Ok(Self { client, operation, text, expect_echo, run_id, sent, task_id })
+        Ok(Self { client, http, operation, text, expect_echo, run_id, sent, task_id })
     }
 
-    pub(super) fn line(&self) -> Line {
-        Line::new(self.client.clone())
+    pub(super) fn connection(&self) -> KeptConnection {
+        KeptConnection::new(self.client.clone(), Arc::clone(&self.http))
     }
 
-    pub(super) async fn perform(&self, line: &mut Line) -> Result<(), CallError> {
+    pub(super) async fn perform(&self, connection: &mut KeptConnection) -> Result<(), CallError> {
         let id = format!("{}-{}", self.run_id, self.sent.fetch_add(1, Relaxed));
         let (parts, options) = ([Part::text(self.text.as_str())], SendOptions::default());
         let mut message = Message::new(Role::User, &parts);
@@ -83,7 +87,7 @@ impl Job {
             Operation::Stream => Ask::Stream(&message, &options),
         };
         let mut check = Check { job: self, state: None, echoed: Some(&self.text) };
-        line.call(&ask, |answer| check.note(answer)).await?;
+        connection.call(&ask, |answer| check.note(answer)).await?;
         check.verdict()
     }
 }

@@ -9,9 +9,8 @@ use tokio::time::{Instant, sleep, sleep_until};
 
 use super::job::Job;
 use super::tally::Tally;
+use crate::base::{Interrupt, lock};
 use crate::cli::progress;
-use crate::hub::lock;
-use crate::interrupt::Interrupt;
 
 const REFRESH: Duration = Duration::from_millis(500);
 /// So that an agent which is down is not dialled in a tight loop.
@@ -49,10 +48,10 @@ pub(super) async fn run(
 }
 
 async fn repeat(job: Arc<Job>, tally: Arc<Mutex<Tally>>) {
-    let mut line = job.line();
+    let mut connection = job.connection();
     loop {
         let started = Instant::now();
-        match job.perform(&mut line).await {
+        match job.perform(&mut connection).await {
             Ok(()) => lock(&tally).succeeded(started.elapsed()),
             Err(error) => {
                 lock(&tally).failed(error.message());

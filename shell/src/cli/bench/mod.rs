@@ -1,5 +1,6 @@
 //! `mote bench`
 
+mod connection;
 mod job;
 mod load;
 mod own_node;
@@ -14,9 +15,9 @@ use own_node::OwnNode;
 use report::Report;
 
 use super::target::Target;
-use crate::client::{CallError, standalone_allowance};
-use crate::config::{Config, Peer};
-use crate::interrupt::Interrupt;
+use super::{CommandError, Invocation, Run};
+use crate::base::Interrupt;
+use crate::client::{Peer, standalone_allowance};
 
 const MAX_CONCURRENCY: i64 = 1000;
 const MAX_SIZE: ByteSize = ByteSize::mib(32);
@@ -46,7 +47,7 @@ pub(super) struct Args {
     expect_echo: bool,
 
     #[command(flatten)]
-    pub(super) target: Target,
+    target: Target,
 }
 
 fn size(text: &str) -> Result<usize, String> {
@@ -61,24 +62,36 @@ fn duration(text: &str) -> Result<Duration, &'static str> {
         .ok_or("expected a time of up to 24h with its unit, such as 30s")
 }
 
-pub(super) async fn run(args: Args, config: &Config) -> Result<(), CallError> {
-    // Caught from here on, so that the node cannot be left behind.
-    let mut interrupt = Interrupt::catch()?;
-    let node = if args.target.is_named() { None } else { Some(OwnNode::start().await?) };
-    let usual = node.as_ref().map_or(Ok(Peer::default()), |node| config.peer(node.url()))?;
-    let prepare = async {
-        let client = args.target.caller_or(usual, config)?.connect(standalone_allowance()).await?;
-        let expect_echo = args.expect_echo || node.is_some();
-        Job::new(client, args.operation, args.size, expect_echo).await
-    };
-    let job = tokio::select! {
-        job = prepare => job?,
-        () = interrupt.arrived() => return Ok(()),
-    };
+impl Run for Args {
+    fn target(&self) -> Option<&Target> {
+        Some(&self.target)
+    }
 
-    let cpu_before = node.as_ref().and_then(OwnNode::cpu_time);
-    let (tally, elapsed) = load::run(job, args.concurrency, args.duration, &mut interrupt).await?;
-    let cpu = node.as_ref().and_then(|node| node.cpu_time()?.checked_sub(cpu_before?));
-    let peak_rss = node.as_ref().and_then(OwnNode::peak_rss);
-    Ok(Report { args: &args, tally, elapsed, cpu, peak_rss }.print()?)
+    async fn run(self, invocation: &Invocation<'_>) -> Result<(), CommandError> {
+        let peers = &invocation.config.peers()?;
+        // Caught from here on, so that the node cannot be left behind.
+        let mut interrupt = Interrupt::catch()?;
+        let node = if self.target.is_named() { None } else { Some(OwnNode::start().await?) };
+        let usual = node.as_ref().map_or(Ok(Peer::default()), |node| peers.find(node.url()))?;
+        let prepare = async {
+            let (client, http) = self
+                .target
+                .dialer_or(usual, peers)?
+                .connect_by_http(standalone_allowance())
+                .await?;
+            let expect_echo = self.expect_echo || node.is_some();
+            Job::new(client, http, self.operation, self.size, expect_echo).await
+        };
+        let job = tokio::select! {
+            job = prepare => job?,
+            () = interrupt.arrived() => return Ok(()),
+        };
+
+        let cpu_before = node.as_ref().and_then(OwnNode::cpu_time);
+        let (tally, elapsed) =
+            load::run(job, self.concurrency, self.duration, &mut interrupt).await?;
+        let cpu = node.as_ref().and_then(|node| node.cpu_time()?.checked_sub(cpu_before?));
+        let peak_rss = node.as_ref().and_then(OwnNode::peak_rss);
+        Ok(Report { args: &self, tally, elapsed, cpu, peak_rss }.print()?)
+    }
 }

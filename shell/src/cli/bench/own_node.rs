@@ -7,7 +7,7 @@ use std::time::Duration;
 use tokio::io::{AsyncBufReadExt, BufReader};
 use tokio::process::{Child, Command};
 
-use crate::usage;
+use crate::base::usage;
 
 const START_LIMIT: Duration = Duration::from_secs(30);
 

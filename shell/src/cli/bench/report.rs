@@ -3,11 +3,10 @@
 use std::io::{self, Write};
 use std::time::Duration;
 
-use a2a_mote_core::json::Text;
-
 use super::Args;
 use super::tally::Tally;
-use crate::config::Size;
+use crate::base::{Entries, Rounded, Size, json};
+use crate::cli::output::line;
 
 const PERCENTILES: [(&str, f64); 5] =
     [("p50", 50.0), ("p90", 90.0), ("p99", 99.0), ("p99.9", 99.9), ("max", 100.0)];
@@ -23,8 +22,7 @@ pub(super) struct Report<'a> {
 
 impl Report<'_> {
     pub(super) fn print(&self) -> io::Result<()> {
-        let out = &mut io::stdout().lock();
-        if self.args.target.is_json() { self.json(out) } else { self.text(out) }
+        if self.args.target.is_json() { self.json() } else { self.text(&mut io::stdout().lock()) }
     }
 
     fn per_second(&self) -> f64 {
@@ -37,7 +35,7 @@ impl Report<'_> {
     }
 
     /// Each percentile's name and milliseconds, if any reply was right.
-    fn latencies(&self) -> impl Iterator<Item = (&'static str, f64)> {
+    fn latencies(&self) -> impl Iterator<Item = (&'static str, f64)> + Clone {
         let latencies = &self.tally.latencies;
         (PERCENTILES.into_iter().filter(|_| !latencies.is_empty()))
             .map(|(name, rank)| (name, latencies.value_at_percentile(rank) as f64 / 1000.0))
@@ -64,25 +62,20 @@ impl Report<'_> {
         self.peak_rss.iter().try_for_each(|&rss| writeln!(out, "node's peak RSS: {}", Size(rss)))
     }
 
-    fn json(&self, out: &mut dyn Write) -> io::Result<()> {
-        let Args { operation, size, concurrency, .. } = self.args;
-        let ((replies, errors), seconds) = (self.tally.counts(), self.elapsed.as_secs_f64());
-        let (operation, per_second) = (operation.name(), self.per_second());
-        let latencies = members(self.latencies());
-        let kinds = members(self.tally.errors.iter().map(|(why, count)| (why.as_str(), count)));
-        write!(
-            out,
-            r#"{{"operation":"{operation}","size":{size},"concurrency":{concurrency},"seconds":{seconds:.3},"replies":{replies},"repliesPerSecond":{per_second:.1},"latencyMs":{{{latencies}}},"errors":{errors},"errorKinds":{{{kinds}}}"#
-        )?;
-        if let Some(cpu) = self.cpu_microseconds_each() {
-            write!(out, r#","cpuMicrosecondsPerRequest":{cpu:.1}"#)?;
-        }
-        self.peak_rss.iter().try_for_each(|rss| write!(out, r#","peakRssBytes":{rss}"#))?;
-        writeln!(out, "}}")
+    fn json(&self) -> io::Result<()> {
+        let (replies, errors) = self.tally.counts();
+        line(&json!({
+            "operation": self.args.operation.name(),
+            "size": self.args.size,
+            "concurrency": self.args.concurrency,
+            "seconds": Rounded(self.elapsed.as_secs_f64(), 3),
+            "replies": replies,
+            "repliesPerSecond": Rounded(self.per_second(), 1),
+            "latencyMs": Entries(self.latencies().map(|(name, time)| (name, Rounded(time, 3)))),
+            "errors": errors,
+            "errorKinds": Entries(&self.tally.errors),
+            "cpuMicrosecondsPerRequest"?: self.cpu_microseconds_each().map(|cpu| Rounded(cpu, 1)),
+            "peakRssBytes"?: self.peak_rss,
+        }))
     }
-}
-
-fn members<'a>(pairs: impl Iterator<Item = (&'a str, impl std::fmt::Display)>) -> String {
-    let member = |(name, number)| format!("{}:{number}", Text::new(name).quoted());
-    pairs.map(member).collect::<Vec<_>>().join(",")
 }

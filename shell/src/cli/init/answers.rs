@@ -2,9 +2,9 @@
 
 use std::io::{self, IsTerminal, Write};
 
-use crate::client::CallError;
-use crate::config::{ServerConfig, SetupError, check_name};
-use crate::server::Builder;
+use crate::base::{SetupError, check_name};
+use crate::binding::http;
+use crate::cli::CommandError;
 
 #[derive(clap::Args)]
 pub(in crate::cli) struct Args {
@@ -41,20 +41,20 @@ pub(super) struct Answers {
     pub(super) state_dir: String,
 }
 
-type Check = fn(&str) -> Result<(), String>;
+type Check = fn(&str) -> Result<(), SetupError>;
 
 impl Args {
-    pub(super) fn complete(self) -> Result<Answers, CallError> {
+    pub(super) fn complete(self) -> Result<Answers, CommandError> {
         let asks = !self.yes && io::stdin().is_terminal() && io::stderr().is_terminal();
         let settle = |flag: Option<String>, what: &str, usual: &str, check: Check| match flag {
             Some(given) => match check(&given) {
                 Ok(()) => Ok(given),
-                Err(why) => Err(SetupError(format!("{what}: {why}")).into()),
+                Err(why) => Err(CommandError::usage(format_args!("{what}: {why}"))),
             },
             None if asks => ask(what, usual, check),
             None => Ok(usual.to_owned()),
         };
-        let listen = ServerConfig::default().listen;
+        let listen = http::Settings::default().listen;
         Ok(Answers {
             agent: settle(self.agent, "the agent's name", "shout", check_name)?,
             exec: settle(self.exec, "the agent's command", "tr a-z A-Z", check_filled)?,
@@ -66,12 +66,12 @@ impl Args {
 }
 
 /// Asks until the answer is good or the input ends.
-fn ask(what: &str, usual: &str, check: Check) -> Result<String, CallError> {
+fn ask(what: &str, usual: &str, check: Check) -> Result<String, CommandError> {
     loop {
         write!(io::stderr(), "{what} [{usual}]: ")?;
         let mut line = String::new();
         if io::stdin().read_line(&mut line)? == 0 {
-            return Err(SetupError("the input ended; nothing was written".to_owned()).into());
+            return Err(CommandError::usage("the input ended; nothing was written"));
         }
         let answer = Some(line.trim()).filter(|answer| !answer.is_empty()).unwrap_or(usual);
         match check(answer) {
@@ -81,10 +81,10 @@ fn ask(what: &str, usual: &str, check: Check) -> Result<String, CallError> {
     }
 }
 
-fn check_filled(text: &str) -> Result<(), String> {
-    if text.trim().is_empty() { Err("it is empty".to_owned()) } else { Ok(()) }
+fn check_filled(text: &str) -> Result<(), SetupError> {
+    if text.trim().is_empty() { Err(SetupError::new("it is empty")) } else { Ok(()) }
 }
 
-fn check_address(text: &str) -> Result<(), String> {
-    Builder::resolve(text).map(drop).map_err(|error| error.0)
+fn check_address(text: &str) -> Result<(), SetupError> {
+    http::Settings::resolve(text).map(drop)
 }

@@ -3,38 +3,40 @@
 mod answers;
 
 use std::io::{self, Write};
-use std::path::Path;
 
 use answers::Answers;
 pub(super) use answers::Args;
 
 use super::new_file::{PRIVATE, cannot_write, create, discard};
-use crate::client::CallError;
-use crate::config::Secret;
+use super::{CommandError, Invocation, Run};
+use crate::base::{Secret, features};
 
 /// The config holds no secret, and a service's own user has to read it.
 const CONFIG_MODE: u32 = 0o644;
 
-pub(super) fn run(args: Args, path: &Path) -> Result<(), CallError> {
-    // Said before the questions, so that nobody answers them in vain.
-    if path.symlink_metadata().is_ok() {
-        return Err(cannot_write(path, &io::ErrorKind::AlreadyExists.into()).into());
-    }
-    let answers = args.complete()?;
-    let token_path = path.with_file_name(format!("{}.token", answers.caller));
-    create(&token_path, PRIVATE, &format!("{}\n", Secret::random()?.expose()))?;
-    create(path, CONFIG_MODE, &config(&answers)).inspect_err(|_| discard(&token_path))?;
+impl Run for Args {
+    async fn run(self, invocation: &Invocation<'_>) -> Result<(), CommandError> {
+        let path = invocation.config_path();
+        // Said before the questions, so that nobody answers them in vain.
+        if path.symlink_metadata().is_ok() {
+            return Err(cannot_write(path, &io::ErrorKind::AlreadyExists.into()).into());
+        }
+        let answers = self.complete()?;
+        let token_path = path.with_file_name(format!("{}.token", answers.caller));
+        create(&token_path, PRIVATE, &format!("{}\n", Secret::random()?.expose()))?;
+        create(path, CONFIG_MODE, &config(&answers)).inspect_err(|_| discard(&token_path))?;
 
-    let (path, token_path) = (path.display(), token_path.display());
-    let Answers { caller, .. } = answers;
-    let mut out = io::stdout().lock();
-    writeln!(out, "wrote {path}, and the token of `{caller}` in {token_path}")?;
-    Ok(writeln!(out, "next: mote serve --config {path}")?)
+        let (path, token_path) = (path.display(), token_path.display());
+        let Answers { caller, .. } = answers;
+        let mut out = io::stdout().lock();
+        writeln!(out, "wrote {path}, and the token of `{caller}` in {token_path}")?;
+        Ok(writeln!(out, "next: mote serve --config {path}")?)
+    }
 }
 
 fn config(Answers { agent, exec, caller, listen, state_dir }: &Answers) -> String {
     let [exec, listen, state_dir] = [exec, listen, state_dir].map(|text| quoted(text));
-    let without_state = if cfg!(feature = "state") { "" } else { "# " };
+    let without_state = if features::STATE { "" } else { "# " };
     format!(
         r#"# Paths are relative to this file. After a change, run `mote check`.
 

@@ -9,8 +9,9 @@ use a2a_mote_core::model::{Event, Task, TaskState, Webhook};
 use a2a_mote_core::wire::client::{Page, write_event, write_task, write_webhook};
 use text::Plain;
 
+use super::CommandError;
+use crate::base::{Json, List, Printable, Written, is_unprintable, json};
 use crate::client::CallError;
-use crate::printable::Printable;
 
 pub(super) struct Output {
     json: bool,
@@ -20,26 +21,21 @@ pub(super) struct Output {
 }
 
 /// Writes one line of JSON.
-pub(super) fn line(write: impl FnOnce(Out<'_>)) -> io::Result<()> {
-    let mut json = Vec::new();
-    write(&mut |bytes| json.extend_from_slice(bytes));
+pub(super) fn line(json: &dyn Json) -> io::Result<()> {
     let mut stdout = BufWriter::new(io::stdout().lock());
-    // JSON lets DEL and the C1 controls stand in a string, and a terminal would obey them.
-    for piece in String::from_utf8_lossy(&json).split_inclusive(char::is_control) {
-        let plain = piece.trim_end_matches(char::is_control);
+    // JSON lets many such characters stand in a string, and a terminal would obey them.
+    for piece in json.to_json().split_inclusive(is_unprintable) {
+        let plain = piece.trim_end_matches(is_unprintable);
         stdout.write_all(plain.as_bytes())?;
-        for control in piece[plain.len()..].chars() {
-            write!(stdout, "\\u{:04x}", u32::from(control))?;
+        for letter in piece[plain.len()..].chars() {
+            write!(stdout, "\\u{:04x}", u32::from(letter))?;
         }
     }
     writeln!(stdout).and_then(|()| stdout.flush())
 }
 
-fn separated<T>(items: &[T], out: Out<'_>, write: impl Fn(&T, Out<'_>)) {
-    for (index, item) in items.iter().enumerate() {
-        out(if index > 0 { b"," } else { b"" });
-        write(item, out);
-    }
+fn task_json<'a>(task: &'a Task<'a>) -> impl Json + 'a {
+    Written(|out: Out<'_>| write_task(task, out))
 }
 
 /// A word that a shell takes as it is.
@@ -55,33 +51,27 @@ impl Output {
 
     /// The answer to a send, or one event of a stream.
     pub(super) fn event(&mut self, event: &Event<'_>) -> io::Result<()> {
-        if self.json { line(|out| write_event(event, out)) } else { self.text.event(event) }
-    }
-
-    pub(super) fn task(&mut self, task: &Task<'_>, with_history: bool) -> io::Result<()> {
         if self.json {
-            line(|out| write_task(task, out))
+            line(&Written(|out: Out<'_>| write_event(event, out)))
         } else {
-            self.text.task(task, with_history)
+            self.text.event(event)
         }
     }
 
-    pub(super) fn page(&mut self, page: &Page<'_>, one_per_line: bool) -> Result<(), CallError> {
+    pub(super) fn task(&mut self, task: &Task<'_>, with_history: bool) -> io::Result<()> {
+        if self.json { line(&task_json(task)) } else { self.text.task(task, with_history) }
+    }
+
+    pub(super) fn page(&mut self, page: &Page<'_>, one_per_line: bool) -> Result<(), CommandError> {
         let tasks: Vec<_> = page.tasks().collect::<Result<_, _>>().map_err(CallError::invalid)?;
         let total = page.total.unwrap_or(tasks.len() as u32);
         if self.json && !one_per_line {
-            let (token, size) = (
-                page.next_token.unwrap_or_default().quoted(),
-                page.size.unwrap_or(tasks.len() as u32),
-            );
-            return Ok(line(|out| {
-                out(br#"{"tasks":["#);
-                separated(&tasks, out, write_task);
-                out(format!(
-                    r#"],"nextPageToken":{token},"pageSize":{size},"totalSize":{total}}}"#
-                )
-                .as_bytes());
-            })?);
+            return Ok(line(&json!({
+                "tasks": List(tasks.iter().map(task_json)),
+                "nextPageToken": page.next_token.unwrap_or_default(),
+                "pageSize": page.size.unwrap_or(tasks.len() as u32),
+                "totalSize": total,
+            }))?);
         }
         for task in &tasks {
             self.task(task, false)?;
@@ -103,11 +93,9 @@ impl Output {
         as_list: bool,
     ) -> io::Result<()> {
         if self.json {
-            return line(|out| {
-                out(if as_list { br#"{"configs":["# } else { b"" });
-                separated(webhooks, out, |webhook, out| write_webhook(task_id, webhook, out));
-                out(if as_list { b"]}" } else { b"" });
-            });
+            let mut all =
+                webhooks.iter().map(|it| Written(|out: Out<'_>| write_webhook(task_id, it, out)));
+            return if as_list { line(&json!({"configs": List(all)})) } else { line(&all.next()) };
         }
         self.text.field("Task", task_id)?;
         webhooks.iter().try_for_each(|webhook| {
@@ -117,7 +105,7 @@ impl Output {
     }
 
     pub(super) fn done(&mut self, label: &str, what: &str) -> io::Result<()> {
-        if self.json { line(|out| out(b"{}")) } else { self.text.field(label, what) }
+        if self.json { line(&json!({})) } else { self.text.field(label, what) }
     }
 
     pub(super) fn is_json(&self) -> bool {

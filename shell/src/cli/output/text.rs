@@ -6,7 +6,8 @@ use std::io::{self, Write};
 use a2a_mote_core::json::{Text, Value};
 use a2a_mote_core::model::{Artifact, Content, Event, Message, Part, Role, Status, Task};
 
-use crate::printable::{Printable, PrintableLines};
+use crate::base::{Printable, PrintableLines};
+use crate::format::words;
 
 pub(in crate::cli) struct Plain {
     verbose: bool,
@@ -118,10 +119,7 @@ impl Plain {
             }
             Content::Url(url) => self.field("File", format_args!("{name}, {media_type}, {url}")),
             _ => {
-                let (mut reader, mut buffer) = (part.reader(), [0; 4096]);
-                let size: usize = std::iter::repeat_with(|| reader.read(&mut buffer))
-                    .take_while(|&len| len > 0)
-                    .sum();
+                let size = words::size_of_content(part);
                 self.field("File", format_args!("{name}, {media_type}, {size} bytes"))
             }
         }

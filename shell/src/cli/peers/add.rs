@@ -3,15 +3,14 @@
 use std::io::{self, Write};
 use std::path::Path;
 
-use a2a_mote_core::json::Text;
-
+use super::edit::text_with_peer;
 use super::probe::shown;
 use super::replace::{folder_of, replace};
+use crate::base::{Json, Printable, SetupError, json};
+use crate::cli::CommandError;
 use crate::cli::output::line;
-use crate::client::{CallError, Reference};
-use crate::config::{Config, SetupError};
+use crate::client::Reference;
 use crate::net::is_loopback_host;
-use crate::printable::Printable;
 
 // No flag takes the token itself, which would stay in the shell's history.
 #[derive(clap::Args)]
@@ -36,20 +35,19 @@ pub(super) struct Args {
     allow_http: bool,
 }
 
-pub(super) fn run(args: &Args, config: &Path, json: bool) -> Result<(), CallError> {
-    let reference = Reference::parse(&args.reference, Path::new("")).map_err(SetupError)?;
+pub(super) fn run(args: &Args, config: &Path, json: bool) -> Result<(), CommandError> {
+    let reference = Reference::parse(&args.reference, Path::new(""))?;
     let keys = args.keys(&reference, config)?;
-    replace(config, || Config::text_with_peer(config, &args.name, &keys))?;
+    replace(config, || text_with_peer(config, &args.name, &keys))?;
     let (name, url) = (&args.name, shown(&reference));
     if json {
-        let added = format!(r#"{{"name":"{name}","url":{}}}"#, Text::new(&url).quoted());
-        return Ok(line(|out| out(added.as_bytes()))?);
+        return Ok(line(&json!({"name": name, "url": &url}))?);
     }
     Ok(writeln!(io::stdout(), "added `{name}`, at {}, to {}", Printable(url), config.display())?)
 }
 
 impl Args {
-    fn keys(&self, reference: &Reference, config: &Path) -> Result<Vec<String>, CallError> {
+    fn keys(&self, reference: &Reference, config: &Path) -> Result<Vec<String>, CommandError> {
         let has_token = self.token_env.is_some() || self.token_file.is_some();
         let url = match reference {
             Reference::File(path) => moved(path, config)?.unwrap_or(self.reference.clone()),
@@ -60,13 +58,13 @@ impl Args {
                     let message = format!(
                         "the token would go to {origin} unencrypted; use HTTPS, or pass --allow-http"
                     );
-                    return Err(SetupError(message).into());
+                    return Err(SetupError::new(message).into());
                 }
                 self.reference.clone()
             }
         };
         // A JSON string is also a TOML one.
-        let key = |key: &str, value: &str| format!("{key} = {}", Text::new(value).quoted());
+        let key = |key: &str, value: &str| format!("{key} = {}", value.to_json());
         let mut keys = vec![key("url", url.trim())];
         keys.extend(self.token_env.iter().map(|variable| key("token_env", variable)));
         if let Some(file) = &self.token_file {

@@ -1,18 +1,17 @@
 //! `mote peers`
 
 mod add;
+mod edit;
 mod probe;
 mod replace;
 mod show;
 
-use std::path::Path;
-
 use probe::Row;
 
 use super::target::Format;
-use crate::client::{CallError, Cause, Reference};
-use crate::config::{Config, SetupError};
-use crate::discovery::{Found, browse};
+use super::{CommandError, Invocation, Run};
+use crate::client::{Peers, Reference};
+use crate::discovery::{self, Found, browse};
 
 #[derive(clap::Args)]
 pub(super) struct Args {
@@ -41,50 +40,47 @@ enum Command {
     Add(add::Args),
 }
 
-impl Args {
-    pub(super) fn is_json(&self) -> bool {
+impl Run for Args {
+    fn is_json(&self) -> bool {
         self.output == Format::Json
     }
+
+    async fn run(self, invocation: &Invocation<'_>) -> Result<(), CommandError> {
+        let (config, delegates) = (&invocation.config, Peers::delegated().transpose()?);
+        if let Some(Command::Add(peer)) = &self.command {
+            // An agent must not widen what it may call.
+            delegates.iter().try_for_each(Peers::allow_stranger)?;
+            return add::run(peer, invocation.config_path(), self.is_json());
+        }
+        let (peers, is_enabled) = match delegates {
+            Some(delegates) => (delegates, false),
+            None => config.read(|file| {
+                Ok((Peers::read(file, &config.allow)?, discovery::is_enabled(file)?))
+            })?,
+        };
+        let mut rows: Vec<_> =
+            peers.named.iter().map(|(name, peer)| Row::configured(name, peer)).collect();
+        let discovers = self.discover || is_enabled;
+        if discovers {
+            peers.allow_stranger()?;
+            let found = browse().await.map_err(|error| {
+                std::io::Error::other(format!("cannot ask the network by mDNS: {error}"))
+            })?;
+            let new = found.into_iter().filter(|found| !is_configured(found, &peers));
+            rows.extend(new.map(Row::discovered));
+        }
+        probe::all(&mut rows, &peers.connector).await;
+        if self.is_json() {
+            return Ok(show::as_json(&rows)?);
+        }
+        show::table(&rows)?;
+        show::advise(&rows, discovers);
+        Ok(())
+    }
 }
 
-/// `path` is where the config is, or would be.
-pub(super) async fn run(
-    args: Args,
-    path: &Path,
-    load: &dyn Fn() -> Result<Config, SetupError>,
-) -> Result<(), CallError> {
-    if let Some(Command::Add(peer)) = &args.command {
-        // An agent must not widen what it may call.
-        Config::delegated().transpose()?.iter().try_for_each(refuse_in_agent)?;
-        return add::run(peer, path, args.is_json());
-    }
-    let config = load()?;
-    let mut rows: Vec<_> =
-        config.peers.iter().map(|(name, peer)| Row::configured(name, peer)).collect();
-    let discovers = args.discover || config.server.discovery;
-    if discovers {
-        refuse_in_agent(&config)?;
-        let found = browse().await.map_err(|error| {
-            CallError::new(Cause::Local, format_args!("cannot ask the network by mDNS: {error}"))
-        })?;
-        let new = found.into_iter().filter(|found| !is_configured(found, &config));
-        rows.extend(new.map(Row::discovered));
-    }
-    probe::all(&mut rows, &config.outbound).await;
-    if args.is_json() {
-        return Ok(show::json(&rows)?);
-    }
-    show::table(&rows)?;
-    show::advise(&rows, discovers);
-    Ok(())
-}
-
-fn refuse_in_agent(config: &Config) -> Result<(), SetupError> {
-    config.allow_stranger().map_err(SetupError)
-}
-
-fn is_configured(found: &Found, config: &Config) -> bool {
-    config.peers.values().any(|peer| {
+fn is_configured(found: &Found, peers: &Peers) -> bool {
+    peers.named.values().any(|peer| {
         matches!(&peer.reference, Some(Reference::Url(url)) if url.origin == found.url.origin
             && url.path().trim_end_matches('/') == found.url.path().trim_end_matches('/'))
     })

@@ -7,8 +7,9 @@ use a2a_mote_core::wire::Version;
 use tokio::task::JoinSet;
 use tokio::time::{Instant, timeout};
 
-use crate::client::{CallError, Caller, Cause, Reference, standalone_allowance};
-use crate::config::Peer;
+use crate::client::{
+    CallError, Cause, Dialer, NO_INTERFACE, Peer, Reference, standalone_allowance,
+};
 use crate::discovery::Found;
 use crate::net::{Connector, Trust};
 
@@ -56,7 +57,7 @@ impl Row {
 
     /// It has no credentials, even if it claims the name or the origin of a peer that has.
     pub(super) fn discovered(found: Found) -> Self {
-        let peer = Peer { reference: Some(Reference::Url(found.url)), ..Peer::default() };
+        let peer = Peer::at(Reference::Url(found.url));
         let row = Self::configured(&found.name, &peer);
         Self { url: found.link, discovered: true, version: found.version, ..row }
     }
@@ -71,7 +72,9 @@ impl Row {
             }
             Ok(_) => Status::Reachable,
             Err(Cause::Forbidden) if self.discovered => Status::Announced,
-            Err(Cause::Unreachable | Cause::Broken | Cause::Timeout) => Status::Unreachable,
+            Err(Cause::Unreachable | Cause::Broken | Cause::Silent | Cause::Timeout) => {
+                Status::Unreachable
+            }
             Err(_) => Status::Unusable,
         };
     }
@@ -107,13 +110,10 @@ async fn version(
     trust: Trust,
 ) -> Result<Version, CallError> {
     let pinned = peer.version;
-    let mut caller = Caller::new(peer, &connector, trust);
-    let card = timeout(PATIENCE, caller.card(&standalone_allowance())).await.map_err(|_| {
+    let mut dialer = Dialer::new(peer, &connector, trust);
+    let card = timeout(PATIENCE, dialer.card(&standalone_allowance())).await.map_err(|_| {
         CallError::new(Cause::Timeout, format_args!("no card in {} s", PATIENCE.as_secs()))
     })??;
     let listed = card.view()?.choose(None, &[]).map(|(_, protocol)| protocol.version);
-    pinned.or(listed).ok_or_else(|| {
-        let message = "the card lists no JSONRPC or HTTP+JSON interface for A2A 0.3 or 1.0";
-        CallError::new(Cause::CardInvalid, message)
-    })
+    pinned.or(listed).ok_or_else(|| CallError::new(Cause::CardInvalid, NO_INTERFACE))
 }

@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use std::os::unix::fs::{MetadataExt, OpenOptionsExt, fchown};
 use std::path::Path;
 
-use crate::config::SetupError;
+use crate::base::SetupError;
 
 /// As `mote init` makes it.
 const NEW_MODE: u32 = 0o644;
@@ -21,7 +21,7 @@ pub(super) fn replace(
     path: &Path,
     text: impl FnOnce() -> Result<String, SetupError>,
 ) -> Result<(), SetupError> {
-    let cannot = |error| SetupError(format!("cannot write {}: {error}", path.display()));
+    let cannot = |error| SetupError::new(format!("cannot write {}: {error}", path.display()));
     let target = if path.is_symlink() { path.canonicalize().map_err(cannot)? } else { path.into() };
     let folder = File::open(folder_of(&target)).map_err(cannot)?;
     // A file system without locks is no reason to refuse.

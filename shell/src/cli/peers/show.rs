@@ -2,11 +2,9 @@
 
 use std::io::{self, Write};
 
-use a2a_mote_core::json::Text;
-
 use super::probe::{Row, Status};
+use crate::base::{Entries, List, Printable, json};
 use crate::cli::output::line;
-use crate::printable::Printable;
 
 const KEYS: [&str; 5] = ["name", "source", "version", "status", "url"];
 
@@ -29,17 +27,9 @@ fn cells(row: &Row) -> [Option<String>; KEYS.len()] {
     ]
 }
 
-pub(super) fn json(rows: &[Row]) -> io::Result<()> {
-    let member = |(key, value): (&str, Option<String>)| match value {
-        Some(value) => format!(r#""{key}":{}"#, Text::new(&value).quoted()),
-        None => format!(r#""{key}":null"#),
-    };
-    let object = |row| {
-        let members = KEYS.into_iter().zip(cells(row)).chain([("reason", row.reason.clone())]);
-        format!("{{{}}}", members.map(member).collect::<Vec<_>>().join(","))
-    };
-    let objects: Vec<_> = rows.iter().map(object).collect();
-    line(|out| out(format!(r#"{{"peers":[{}]}}"#, objects.join(",")).as_bytes()))
+pub(super) fn as_json(rows: &[Row]) -> io::Result<()> {
+    let object = |row: &Row| json!({..Entries(KEYS.into_iter().zip(cells(row))), "reason": row.reason.clone()});
+    line(&json!({"peers": List(rows.iter().map(object))}))
 }
 
 pub(super) fn table(rows: &[Row]) -> io::Result<()> {

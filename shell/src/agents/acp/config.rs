@@ -1,0 +1,55 @@
+//! The keys of an `[agents.NAME]` that has `acp`.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use a2a_mote_core::node::AgentLimits;
+use serde::Deserialize;
+
+use crate::base::{SetupError, ShellCommand, Span, Table};
+
+const IDLE: Duration = Duration::from_mins(5);
+
+pub(super) struct Settings {
+    /// Its folder is absolute, as ACP wants of a session's.
+    pub(super) command: ShellCommand,
+    pub(super) permission: Permission,
+    /// How long the process is kept with nothing to do.
+    pub(super) idle: Duration,
+    /// How long a request for permission waits for the caller.
+    pub(super) patience: Duration,
+    /// This program, for `mote mcp`. It is found now, because an upgrade would hide it.
+    pub(super) mote: Option<PathBuf>,
+}
+
+/// Who answers the agent's requests for permission.
+#[derive(Clone, Copy, Default, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(super) enum Permission {
+    #[default]
+    Ask,
+    Allow,
+    Deny,
+}
+
+impl Settings {
+    /// None for an agent of another kind.
+    pub(super) fn read(name: &str, table: &Table<'_>) -> Result<Option<Self>, SetupError> {
+        let (permission, idle) = (table.get_or_default("permission")?, table.get::<Span>("idle")?);
+        let Some(mut command) = ShellCommand::read(table, "acp", name)? else { return Ok(None) };
+        let is_text = |path: &PathBuf| path.to_str().is_some();
+        command.folder = (command.folder.join(".").canonicalize().ok().filter(is_text))
+            .ok_or_else(|| {
+                table.error("`acp` needs the config file in a folder whose path is UTF-8")
+            })?;
+        Ok(Some(Self {
+            command,
+            permission,
+            idle: idle.map_or(IDLE, |span| span.0),
+            patience: table
+                .get::<Span>("timeout")?
+                .map_or(AgentLimits::new(1).timeout, |span| span.0),
+            mote: std::env::current_exe().ok().filter(is_text),
+        }))
+    }
+}

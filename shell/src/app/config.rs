@@ -1,0 +1,146 @@
+//! `mote.toml`: read, checked, and with its secrets fetched.
+
+use std::fmt;
+use std::path::{Path, PathBuf};
+
+use super::agent::AgentSetup;
+use super::{keys, parts};
+use crate::base::{SetupError, Source, Table, read_text};
+use crate::binding::http;
+use crate::client::{CallError, Client, Peers, standalone_allowance};
+use crate::hub::{Access, Caller, Limits, NodePart, Plug};
+use crate::net::Allowed;
+
+/// The settings of a node. The default has no agents, and listens on `127.0.0.1:8420`.
+pub struct Config {
+    pub(crate) http: http::Settings,
+    pub(crate) access: Access,
+    pub(super) limits: Limits,
+    pub(super) callers: Vec<Caller>,
+    pub(super) peers: Peers,
+    pub(super) agents: Vec<AgentSetup>,
+    pub(super) parts: Vec<Box<dyn NodePart>>,
+    /// The environment variables that hold this node's secrets.
+    pub(super) secret_env: Vec<String>,
+}
+
+/// Where a command's config is, and what its flags add.
+pub(crate) struct ConfigFile {
+    /// With none, every setting has its default.
+    pub(crate) path: Option<PathBuf>,
+    /// More for `outbound.allow`.
+    pub(crate) allow: Vec<Allowed>,
+}
+
+impl ConfigFile {
+    /// Lets `read` take what a command needs. No other secret is fetched, so the command neither
+    /// holds it nor fails for lack of it.
+    pub(crate) fn read<T>(
+        &self,
+        read: impl FnOnce(&Table<'_>) -> Result<T, SetupError>,
+    ) -> Result<T, SetupError> {
+        match &self.path {
+            Some(path) => read_text_of_config(&read_text(path)?, path, read),
+            None => read(&Source::empty().root()),
+        }
+    }
+
+    pub(crate) fn whole(&self) -> Result<Config, SetupError> {
+        self.read(|file| Config::read(file, &self.allow))
+    }
+
+    /// Within an agent, its delegates stand in for the file's peers.
+    pub(crate) fn peers(&self) -> Result<Peers, SetupError> {
+        Peers::delegated().unwrap_or_else(|| self.read(|file| Peers::read(file, &self.allow)))
+    }
+}
+
+pub(crate) fn read_text_of_config<T>(
+    text: &str,
+    path: &Path,
+    read: impl FnOnce(&Table<'_>) -> Result<T, SetupError>,
+) -> Result<T, SetupError> {
+    let source = Source::parse(text, path)?;
+    keys::check(&source.root())?;
+    read(&source.root())
+}
+
+impl Config {
+    /// Reads a `mote.toml`. Paths in it are relative to its folder.
+    pub fn load(path: impl AsRef<Path>) -> Result<Self, SetupError> {
+        ConfigFile { path: Some(path.as_ref().into()), allow: Vec::new() }.whole()
+    }
+
+    /// Reads the text of a `mote.toml`. Paths in it are relative to the current folder.
+    pub fn parse(text: &str) -> Result<Self, SetupError> {
+        read_text_of_config(text, Path::new("mote.toml"), |file| Self::read(file, &[]))
+    }
+
+    fn read(file: &Table<'_>, allow: &[Allowed]) -> Result<Self, SetupError> {
+        keys::check_features(file)?;
+        let server = file.table("server")?;
+        let (http, access) = (http::Settings::read(&server)?, Access::read(&server)?);
+        let (limits, callers) = (Limits::read(file)?, Caller::read_all(file)?);
+        let (peers, mut agents) = (Peers::read(file, allow)?, Vec::new());
+        for (name, table) in file.named("agents", "agent")? {
+            agents.push(AgentSetup::read(name, &table, &peers)?);
+        }
+        let parts = read_parts(file).collect::<Result<_, _>>()?;
+        Ok(Self {
+            http,
+            access,
+            limits,
+            callers,
+            peers,
+            agents,
+            parts,
+            secret_env: file.secret_env(),
+        })
+    }
+
+    /// Adds an agent at the root, from a flag: the command, or else echo.
+    pub(crate) fn add_root_agent(&mut self, command: Option<&str>) -> Result<(), SetupError> {
+        let name = if command.is_some() { "exec" } else { "echo" };
+        self.agents.push(AgentSetup::of_key(name, name, command, &self.peers)?);
+        self.access.root = Some(name.to_owned());
+        Ok(())
+    }
+}
+
+fn read_parts(file: &Table<'_>) -> impl Iterator<Item = Result<Box<dyn NodePart>, SetupError>> {
+    parts::plugs().filter_map(|plug| match plug {
+        Plug::Node { read, .. } => Some(read(file)),
+        Plug::Agent { .. } => None,
+    })
+}
+
+impl Default for Config {
+    fn default() -> Self {
+        // An empty file has nothing to refuse.
+        let parts = read_parts(&Source::empty().root()).flatten().collect();
+        let (http, access, limits, callers, peers, agents, secret_env) = Default::default();
+        Self { http, access, limits, callers, peers, agents, parts, secret_env }
+    }
+}
+
+// Names alone: the rest may hold secrets.
+impl fmt::Debug for Config {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Config")
+            .field("listen", &self.http.listen)
+            .field("agents", &Vec::from_iter(self.agents.iter().map(|it| &it.profile.name)))
+            .field("callers", &Vec::from_iter(self.callers.iter().map(|it| &it.name)))
+            .field("peers", &self.peers.named.keys())
+            .finish_non_exhaustive()
+    }
+}
+
+impl Client {
+    /// Reads an agent's card and chooses how to call it.
+    ///
+    /// `reference` is the name of one of the config's peers, else a host or URL, or (with a `/` or
+    /// `file:`) a file that holds a card or an OASF record. It is trusted as the operator's own choice.
+    pub async fn connect(config: &Config, reference: &str) -> Result<Self, CallError> {
+        config.peers.dialer(config.peers.find(reference)?).connect(standalone_allowance()).await
+    }
+}

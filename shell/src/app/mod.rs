@@ -1,0 +1,13 @@
+//! From `mote.toml` to a running node. It lists the parts, and knows nothing else about them.
+
+mod agent;
+mod builder;
+mod config;
+mod keys;
+mod parts;
+mod server;
+
+pub use builder::Builder;
+pub use config::Config;
+pub(crate) use config::{ConfigFile, read_text_of_config};
+pub use server::Server;

@@ -1,0 +1,8 @@
+//! What this build has, for the few features that are no part of their own. Without one, no path
+//! leads to its code, and the linker drops it.
+
+pub(crate) const DELEGATION: bool = cfg!(feature = "delegation");
+pub(crate) const OASF: bool = cfg!(feature = "oasf");
+pub(crate) const STATE: bool = cfg!(feature = "state");
+/// On the listener. The client always has it.
+pub(crate) const TLS: bool = cfg!(feature = "tls");

@@ -1,0 +1,56 @@
+//! The second listener, on loopback, through which child processes delegate.
+//!
+//! It has connections of its own, so that callers who wait for an agent cannot keep that agent from
+//! its delegates, and it needs no certificate however the node is published.
+
+use a2a_mote_core::model::{AgentId, CallerId, Card, Error, ErrorKind};
+use a2a_mote_core::wire::{self, Listing, Refusal, ResponseHead, Route, Site, Version};
+use hyper::body::Incoming;
+
+use super::HttpServer;
+use super::response::{Body, InProgress, Response, refuse, respond};
+use super::service::{self, Exchange, NO_ROUTE, Remote};
+use crate::hub::{Directory, Hub, Reach, Visitor};
+
+const EXPIRED: Error = Error::new(
+    ErrorKind::Unauthenticated,
+    "this credential is good only during the turn that it was given for",
+);
+
+pub(super) fn is_needed(directory: &Directory) -> bool {
+    directory.agents.iter().any(|agent| agent.reach == Reach::ByChild && agent.passes_work_on())
+}
+
+pub(super) async fn answer(
+    server: &HttpServer,
+    remote: &Remote<'_>,
+    request: hyper::Request<Incoming>,
+) -> Response {
+    let in_progress = InProgress::new(remote.entry);
+    let (parts, body) = request.into_parts();
+    let head = service::head(&parts);
+    let Some(visitor) = Visitor::child(&server.hub, head.credentials()) else {
+        return refuse(&Refusal::unrouted(EXPIRED));
+    };
+    match (wire::route(&head, &visitor), visitor.authenticate(head.credentials())) {
+        (Ok(Route::Call(call)), _) => {
+            let exchange = Exchange { server, visitor: &visitor, parts: &parts, head: &head };
+            exchange.perform(&call, body, in_progress).await
+        }
+        (Ok(Route::Card(agent, version)), Some(caller)) => {
+            card(&server.hub, caller, agent, version).await
+        }
+        (Ok(_), _) => refuse(&Refusal::unrouted(NO_ROUTE)),
+        (Err(refusal), _) => refuse(&refusal),
+    }
+}
+
+async fn card(hub: &Hub, caller: CallerId, agent: AgentId, version: Version) -> Response {
+    let (name, description) = (&hub.roster.profile(agent).name, hub.describe(agent, caller).await);
+    let url = format!("{}/agents/{name}", hub.gateway.get().map_or("", |url| url));
+    let (card, mut json) = (Card::new(name, &description), Vec::new());
+    let mut listing = Listing::new(&card, &url);
+    listing.bearer = true;
+    listing.write(version, &mut |bytes| json.extend_from_slice(bytes));
+    respond(ResponseHead::card(version), Body::whole(json))
+}

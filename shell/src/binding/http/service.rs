@@ -1,0 +1,193 @@
+//! One request's way from hyper to the hub's door, and back.
+
+use std::net::IpAddr;
+use std::sync::Arc;
+
+use a2a_mote_core::model::{Error, ErrorKind};
+use a2a_mote_core::wire::{self, Call, Head, Refusal, ResponseHead, Route, Version};
+use hyper::body::Incoming;
+use hyper::header::{CONNECTION, HOST, HeaderValue};
+use hyper::http::request::Parts;
+use hyper::http::uri::Authority;
+
+use super::cards::Wanted;
+use super::connections::Entry;
+use super::response::{Body, InProgress, Response, deny, document, refuse, respond};
+use super::{HttpServer, body, local_only, openapi};
+use crate::hub::{Denied, Served, Visitor};
+
+pub(super) const NO_ROUTE: Error = Error::new(ErrorKind::NoRoute, "this route is not served here");
+const NEEDS_CALLER: Error =
+    Error::new(ErrorKind::Unauthenticated, "this needs a configured caller's credentials");
+
+/// The other end of a connection.
+pub(super) struct Remote<'a> {
+    pub(super) entry: &'a Arc<Entry>,
+    pub(super) address: IpAddr,
+    pub(super) certificate: Option<rustls::pki_types::CertificateDer<'static>>,
+}
+
+/// A request's head, and who sent it.
+pub(super) struct Exchange<'a> {
+    pub(super) server: &'a HttpServer,
+    pub(super) visitor: &'a Visitor<'a>,
+    pub(super) parts: &'a Parts,
+    pub(super) head: &'a Head<'a>,
+}
+
+pub(super) async fn answer(
+    server: &HttpServer,
+    remote: &Remote<'_>,
+    request: hyper::Request<Incoming>,
+) -> Response {
+    let in_progress = InProgress::new(remote.entry);
+    let (parts, body) = request.into_parts();
+    let head = head(&parts);
+    let visitor = Visitor::outsider(&server.hub, remote.address, remote.certificate.as_ref());
+    let exchange = Exchange { server, visitor: &visitor, parts: &parts, head: &head };
+    let routed = wire::route(&head, &visitor);
+    let mut response = match (exchange.check_local_only(), &routed) {
+        (Err(error), _) => refuse(&refusal(&routed, error)),
+        (Ok(()), Ok(Route::Call(call))) => {
+            let mut response = exchange.perform(call, body, in_progress).await;
+            exchange.name_extensions(call, &mut response);
+            response
+        }
+        (Ok(()), _) => exchange.read_only(&routed),
+    };
+    server.hub.refusals.note(response.status().as_u16());
+    // A long reply would keep the newcomer waiting as long.
+    if hyper::body::Body::size_hint(response.body()).exact().is_some()
+        && server.public.should_give_way()
+    {
+        response.headers_mut().insert(CONNECTION, HeaderValue::from_static("close"));
+    }
+    response
+}
+
+pub(super) fn head(parts: &Parts) -> Head<'_> {
+    let mut head = Head::new(
+        parts.method.as_str(),
+        parts.uri.path_and_query().map_or("/", |target| target.as_str()),
+    );
+    parts.headers.iter().for_each(|(name, value)| head.header(name.as_str(), value.as_bytes()));
+    head
+}
+
+/// In the request's own version and binding, as far as they are known.
+fn refusal(routed: &Result<Route<'_>, Refusal>, error: Error) -> Refusal {
+    match routed {
+        Ok(Route::Call(call)) => call.refuse(error),
+        Err(refusal) => refusal.instead(error),
+        Ok(_) => Refusal::unrouted(error),
+    }
+}
+
+impl Exchange<'_> {
+    pub(super) async fn perform(
+        &self,
+        call: &Call<'_>,
+        body: Incoming,
+        in_progress: InProgress,
+    ) -> Response {
+        let admission = match self.visitor.admit(call, self.head.credentials()) {
+            Ok(admission) => admission,
+            Err(Denied { error, retry_after }) => return deny(&call.refuse(error), retry_after),
+        };
+        let extended_card = |version| {
+            let host = self.host();
+            let wanted = Wanted { extended: true, ..self.wanted(version, &host) };
+            self.server.cards.write(call.agent(), wanted).1
+        };
+        let served = match body::receive(body, call, &self.server.hub).await {
+            Ok(body) => admission.perform(body, extended_card),
+            Err(error) => Err(call.refuse(error)),
+        };
+        let (head, mut reader) = match served {
+            Ok(Served::Reading(head, reader)) => (head, reader),
+            Ok(Served::Whole(head, json)) => return respond(head, Body::whole(json)),
+            Err(refusal) => return refuse(&refusal),
+        };
+        if head.is_stream() {
+            return respond(head, Body::stream(reader, in_progress));
+        }
+        match reader.next().await.transpose() {
+            Ok(first) => {
+                respond(head, Body::continuing(first.unwrap_or_default(), reader, in_progress))
+            }
+            Err(error) => refuse(&call.refuse(error)),
+        }
+    }
+
+    fn check_local_only(&self) -> Result<(), Error> {
+        if !self.visitor.directory.is_local_only() {
+            return Ok(());
+        }
+        local_only::check(&self.parts.headers, &self.server.front.authority)
+    }
+
+    /// Says which of the extensions that the request asked for are the agent's.
+    fn name_extensions(&self, call: &Call<'_>, response: &mut Response) {
+        let declared = self.visitor.directory.profile(call.agent()).extensions.iter();
+        let declared = declared.map(|extension| extension.uri.as_str());
+        let active: Vec<_> = declared.filter(|uri| self.head.asks_for(uri)).collect();
+        if !active.is_empty()
+            && let Ok(list) = active.join(", ").try_into()
+        {
+            response.headers_mut().insert(call.extensions_header(), list);
+        }
+    }
+
+    /// Answers whatever is no call: a card, a page or a mistake.
+    fn read_only(&self, routed: &Result<Route<'_>, Refusal>) -> Response {
+        let (cards, credentials) = (&self.server.cards, self.head.credentials());
+        if let Err(Denied { error, retry_after }) = self.visitor.check_lockout(credentials) {
+            return deny(&refusal(routed, error), retry_after);
+        }
+        match routed {
+            Ok(Route::Card(agent, version)) => cards.one(
+                *agent,
+                self.wanted(*version, &self.host()),
+                self.head,
+                &self.parts.headers,
+            ),
+            Ok(Route::Cards(version)) => cards.all(self.wanted(*version, &self.host())),
+            Ok(_) => refuse(&Refusal::unrouted(NO_ROUTE)),
+            Err(refusal) => {
+                self.visitor.note_refusal(credentials);
+                self.page().unwrap_or_else(|| refuse(refusal))
+            }
+        }
+    }
+
+    fn page(&self) -> Option<Response> {
+        let (server, directory) = (self.server, &self.visitor.directory);
+        let path = Some(self.parts.uri.path()).filter(|_| self.parts.method.is_safe())?;
+        if path == openapi::PATH {
+            let json =
+                openapi::document(server, directory, self.host().as_ref().map(Authority::as_str));
+            let head = ResponseHead::card(directory.access.versions.default_version());
+            return Some(respond(head, Body::whole(json)));
+        }
+        let page = server.pages.iter().find(|page| page.path == path)?;
+        Some(match page.is_private.then(|| self.visitor.known_caller(self.head.credentials())) {
+            Some(None) => refuse(&Refusal::unrouted(NEEDS_CALLER)),
+            caller => document((page.write)(&server.hub, caller.flatten())),
+        })
+    }
+
+    fn host(&self) -> Option<Authority> {
+        Authority::try_from(self.parts.headers.get(HOST)?.as_bytes()).ok()
+    }
+
+    fn wanted<'a>(&'a self, version: Version, host: &'a Option<Authority>) -> Wanted<'a> {
+        let (front, directory) = (&self.server.front, &*self.visitor.directory);
+        Wanted {
+            front,
+            directory,
+            version,
+            extended: false,
+            host: host.as_ref().map(Authority::as_str),
+        }
+    }
+}

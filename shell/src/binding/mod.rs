@@ -1,0 +1,5 @@
+//! The protocols that carry A2A in and out of the node.
+
+pub(crate) mod http;
+#[cfg(feature = "push")]
+pub(crate) mod push;

@@ -1,0 +1,109 @@
+//! From a card to a client: which of its interfaces to use.
+
+use std::sync::Arc;
+
+use a2a_mote_core::wire::Version;
+use a2a_mote_core::wire::client::{Binding, Protocol, RemoteCard};
+
+use super::{CallError, Card, Cause, Client, Dialer, Http, Peer, Terms};
+use crate::base::{Allowance, Url};
+use crate::net::{Trust, is_loopback_host};
+
+pub(crate) const NO_INTERFACE: &str =
+    "the card lists no JSONRPC or HTTP+JSON interface for A2A 0.3 or 1.0";
+
+impl Dialer {
+    pub(crate) async fn connect(self, allowance: Allowance) -> Result<Client, CallError> {
+        self.connect_by_http(allowance).await.map(|(client, _)| client)
+    }
+
+    /// Gives the client's transport too, for what only HTTP can do.
+    pub(crate) async fn connect_by_http(
+        mut self,
+        allowance: Allowance,
+    ) -> Result<(Client, Arc<Http>), CallError> {
+        let card = match (&self.peer.reference, &self.peer.endpoint) {
+            (None, Some(_)) => None,
+            _ => Some(self.card(&allowance).await?),
+        };
+        let view = card.as_ref().map(Card::view).transpose()?;
+        self.bind_credentials(view.as_ref())?;
+        // A host of records may serve many people's agents, so even its own origin earns no secret.
+        if self.peer.endpoint.is_none() && card.as_ref().is_some_and(|card| card.from_record) {
+            self.credentials = None;
+        }
+        let declared =
+            |uri: &&str| view.iter().flat_map(RemoteCard::extensions).any(|(own, _)| own == *uri);
+        self.peer
+            .extensions
+            .extend(self.peer.extension_if_declared.filter(declared).map(String::from));
+        let streaming = view.is_some_and(|view| view.streaming);
+        let (http, protocol) = self.choose(card.as_ref())?;
+        let (version, binding) = (protocol.version, protocol.binding.as_str());
+        log::debug!("using A2A {version} over {binding} at {}", http.url.origin);
+        let Peer { version: pinned, extensions, .. } = &http.dialer.peer;
+        let (is_pinned, extensions) = (pinned.is_some(), extensions.clone());
+        let (terms, http) =
+            (Terms { protocol, is_pinned, streaming, extensions, card }, Arc::new(http));
+        Ok((Client::new(http.clone(), terms, allowance), http))
+    }
+
+    fn choose(self, card: Option<&Card>) -> Result<(Http, Protocol), CallError> {
+        let Peer { version, transports, endpoint, .. } = &self.peer;
+        // A pinned version that the card does not list is tried all the same.
+        let chosen = card.map(Card::view).transpose()?.and_then(|view| {
+            view.choose(*version, transports).or_else(|| view.choose(None, transports))
+        });
+        let url = match (endpoint, chosen, card) {
+            (Some(endpoint), ..) => endpoint.clone(),
+            (None, Some((interface, _)), Some(card)) => usable(&interface.url.to_string(), card)?,
+            _ => return Err(CallError::new(Cause::CardInvalid, NO_INTERFACE)),
+        };
+        let binding = transports.first().copied().unwrap_or(Binding::JsonRpc);
+        let listed =
+            chosen.map_or(Protocol { version: Version::V1_0, binding }, |(_, listed)| listed);
+        let protocol = Protocol { version: version.unwrap_or(listed.version), ..listed };
+        let from_file = card.is_some_and(|card| card.url.is_none());
+        let trust = self.trust_in(&url, if from_file { Trust::LocalFile } else { Trust::Learnt });
+        let tenant = chosen.and_then(|(interface, _)| Some(interface.tenant?.to_string()));
+        Ok((Http { dialer: self, url, trust, tenant }, protocol))
+    }
+}
+
+/// The address on a card, unless it can only have made sense on the agent's own machine.
+fn usable(listed: &str, card: &Card) -> Result<Url, CallError> {
+    let url = card.url.as_ref().map_or_else(|| listed.parse(), |base| base.join(listed));
+    let url = url.map_err(|why| {
+        CallError::new(Cause::CardInvalid, format_args!("the card's address is not usable: {why}"))
+    })?;
+    let from_afar = card.url.as_ref().is_some_and(|source| !is_loopback_host(&source.origin.host));
+    if url.origin.is_unspecified() || (from_afar && is_loopback_host(&url.origin.host)) {
+        let message = format!(
+            "the card gives the agent's address as {}, which does not lead to it from here",
+            url.origin
+        );
+        let origin = card
+            .url
+            .as_ref()
+            .map_or("http://HOST:PORT".to_owned(), |source| source.origin.to_string());
+        let hint = format!("pass --endpoint {origin}{}, or set `endpoint` on the peer", url.path());
+        return Err(CallError::new(Cause::Unreachable, message).with_hint(hint));
+    }
+    Ok(url)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn localhost_on_another_machines_card_is_not_usable() {
+        let from =
+            |url: &str| Card::new(br#"{"name":"a","url":"b"}"#, url.parse().ok(), &url).unwrap();
+        let refusal =
+            usable("http://localhost:9/rpc", &from("http://pi.example:9/card.json")).err().unwrap();
+        assert!(refusal.to_string().contains("--endpoint http://pi.example:9/rpc"), "{refusal}");
+        assert!(usable("http://localhost:9/rpc", &from("http://127.0.0.1:9/card.json")).is_ok());
+        assert_eq!(usable("rpc", &from("http://pi.example/a/card.json")).unwrap().path(), "/a/rpc");
+    }
+}

@@ -1,0 +1,171 @@
+//! JSON-RPC and REST over HTTP, as a client's transport.
+
+mod events;
+
+use std::time::Duration;
+
+use a2a_mote_core::wire::Version;
+use bytes::Bytes;
+pub(crate) use events::EventStream;
+use hyper::HeaderMap;
+use hyper::header::{ACCEPT, CONTENT_TYPE, HeaderValue};
+
+use crate::base::{Allowance, BoxFuture, Buffer, Url};
+use crate::client::{
+    Answer, Attempt, CallError, Cause, Dialer, Events, Opened, PATIENCE, Transport,
+};
+use crate::net::{Connection, Outgoing, Response, Trust};
+
+/// How long a reply may take from its first byte to its last.
+const BODY_LIMIT: Duration = Duration::from_mins(5);
+
+/// One interface of one agent.
+pub(crate) struct Http {
+    pub(super) dialer: Dialer,
+    pub(super) url: Url,
+    pub(super) trust: Trust,
+    pub(super) tenant: Option<String>,
+}
+
+impl Transport for Http {
+    fn exchange<'a>(&'a self, attempt: Attempt<'a>) -> BoxFuture<'a, Result<Opened, CallError>> {
+        Box::pin(async move {
+            let exchange = async {
+                let (url, outgoing) = self.prepare(attempt).await?;
+                let response = self.dialer.request(&url, self.trust, outgoing, attempt.patience);
+                receive(response.await?, attempt).await
+            };
+            exchange.await.map_err(|error| self.explain(error))
+        })
+    }
+
+    fn place(&self) -> String {
+        self.url.origin.to_string()
+    }
+}
+
+impl Http {
+    /// Like [`Transport::exchange`], on the `kept` connection if that is open, or else on a new
+    /// one. The connection is returned, and can be used again once the reply has been read.
+    pub(crate) async fn exchange_on(
+        &self,
+        kept: Option<Connection>,
+        attempt: Attempt<'_>,
+    ) -> Result<(Opened, Connection), CallError> {
+        let (url, outgoing) = self.prepare(attempt).await?;
+        let to = self.dialer.destination(&url, self.trust);
+        let mut connection = if let Some(mut kept) = kept
+            && kept.is_open(attempt.patience).await
+        {
+            kept
+        } else {
+            self.dialer.connector.open(to).await?
+        };
+        let response = connection.send(to, outgoing, attempt.patience).await?;
+        Ok((receive(response, attempt).await?, connection))
+    }
+
+    /// Starts to fetch a file that the agent pointed to.
+    pub(crate) async fn fetch_file(&self, url: &str) -> Result<Response, CallError> {
+        let url: Url = url.parse().map_err(|why| CallError::new(Cause::Local, why))?;
+        let (trust, get) =
+            (self.dialer.trust_in(&url, Trust::Learnt), Outgoing::get(HeaderMap::new()));
+        let response = self.dialer.request(&url, trust, get, PATIENCE).await?;
+        match response.status() {
+            200 => Ok(response),
+            status => Err(CallError::new(
+                Cause::Http,
+                format_args!("{} answered HTTP {status}", url.origin),
+            )),
+        }
+    }
+
+    async fn prepare(&self, attempt: Attempt<'_>) -> Result<(Url, Outgoing), CallError> {
+        let (Attempt { ask, protocol, allowance, .. }, tenant) = (attempt, self.tenant.as_deref());
+        let mut path = Vec::new();
+        protocol.write_path(ask, tenant, &mut |bytes| path.extend_from_slice(bytes));
+        let body = allowance.written(|out| protocol.write_body(ask, tenant, out)).await?;
+        let mut headers = headers(protocol.version, ask.streams());
+        if !body.is_empty() {
+            headers.insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
+        }
+        if let extensions @ [_, ..] = &self.dialer.peer.extensions[..] {
+            let value = extensions
+                .join(",")
+                .try_into()
+                .map_err(|_| CallError::new(Cause::Usage, "an extension must be a URI"))?;
+            headers.insert(protocol.extensions_header(), value);
+        }
+        let url = self.url.extended(&String::from_utf8_lossy(&path));
+        Ok((url, Outgoing { method: protocol.verb(ask), headers, body: Bytes::from_owner(body) }))
+    }
+
+    /// Says what to do about a refusal of credentials or of an address.
+    fn explain(&self, mut error: CallError) -> CallError {
+        let (Dialer { peer, credentials, .. }, origin) = (&self.dialer, &self.url.origin);
+        if error.cause == Cause::Forbidden && self.trust != Trust::Typed {
+            return error.with_hint("or say where the agent is with --endpoint");
+        }
+        if !matches!(error.status(), Some(401 | 403)) {
+            return error;
+        }
+        let has_secrets =
+            peer.token.is_some() || peer.api_key.is_some() || !peer.headers.is_empty();
+        let sent = has_secrets && credentials.as_ref().is_some_and(|own| own.origin == *origin);
+        error.cause = if sent { Cause::CredentialsRejected } else { Cause::CredentialsMissing };
+        match (has_secrets, sent) {
+            (false, _) => error.with_hint("pass --bearer or --api-key, or give the peer a token"),
+            (true, false) => error.with_hint(format_args!(
+                "credentials go only where you named; to send them to {origin}, pass --endpoint"
+            )),
+            (true, true) => error,
+        }
+    }
+}
+
+pub(super) fn headers(version: Version, stream: bool) -> HeaderMap {
+    let mut headers = HeaderMap::new();
+    headers.insert("a2a-version", HeaderValue::from_static(version.as_str()));
+    headers.insert(
+        ACCEPT,
+        HeaderValue::from_static(if stream { "text/event-stream" } else { "application/json" }),
+    );
+    headers
+}
+
+async fn receive(response: Response, attempt: Attempt<'_>) -> Result<Opened, CallError> {
+    let Attempt { protocol, allowance, patience, .. } = attempt;
+    let (status, retry_after) = (response.status(), response.retry_after());
+    // A stream may be answered with plain JSON, and with an error under status 200.
+    let (body, rest) = if status == 200 && response.is_event_stream() {
+        let mut events: Box<dyn Events> = Box::new(EventStream::new(response, allowance.clone()));
+        let empty = || CallError::new(Cause::Broken, "the stream ended before its first event");
+        (events.next(patience).await?.ok_or_else(empty)?, Some(events))
+    } else {
+        (read_body(response, allowance).await?, None)
+    };
+    if let Err(error) = protocol.result(status, &body) {
+        return Err(CallError::remote(status, &error).with_retry_after(retry_after));
+    }
+    Ok(Opened { first: Answer { body, protocol }, rest })
+}
+
+pub(crate) async fn read_body(
+    mut response: Response,
+    allowance: &Allowance,
+) -> Result<Buffer, CallError> {
+    let mut body = allowance.buffer();
+    let read = async {
+        while let Some(chunk) = response.chunk(PATIENCE).await? {
+            body.push(&chunk).await.map_err(|error| CallError::unheld(error, allowance.limit))?;
+        }
+        Ok::<_, CallError>(())
+    };
+    let late = || {
+        CallError::new(
+            Cause::Timeout,
+            format_args!("the reply took more than {} s to arrive", BODY_LIMIT.as_secs()),
+        )
+    };
+    tokio::time::timeout(BODY_LIMIT, read).await.map_err(|_| late())?.map(|()| body)
+}

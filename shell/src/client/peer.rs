@@ -1,0 +1,87 @@
+//! `[peers.NAME]`
+
+use a2a_mote_core::wire::Version;
+use a2a_mote_core::wire::client::Binding;
+use hyper::header::{HeaderName, HeaderValue};
+
+use super::Reference;
+use crate::base::{Secret, SetupError, Table, Url};
+use crate::net::Roots;
+
+/// An agent to call, and how. The command line's flags fill in the same fields.
+#[derive(Clone, Default)]
+pub(crate) struct Peer {
+    /// Where its card is. Only with an endpoint can there be none.
+    pub(crate) reference: Option<Reference>,
+    /// Replaces the address on its card.
+    pub(crate) endpoint: Option<Url>,
+    pub(crate) token: Option<Secret>,
+    pub(crate) api_key: Option<Secret>,
+    /// More headers, kept as close as the token is.
+    pub(crate) headers: Vec<(HeaderName, HeaderValue)>,
+    /// URIs.
+    pub(crate) extensions: Vec<String>,
+    /// One more, to be used only if the card lists it.
+    pub(crate) extension_if_declared: Option<&'static str>,
+    pub(crate) allow_http: bool,
+    pub(crate) version: Option<Version>,
+    pub(crate) transports: Vec<Binding>,
+    pub(crate) roots: Option<Roots>,
+}
+
+const KEYS: &[&str] = &[
+    "url",
+    "endpoint",
+    "token",
+    "token_env",
+    "token_file",
+    "api_key",
+    "api_key_env",
+    "api_key_file",
+    "extensions",
+    "allow_http",
+    "version",
+    "transport",
+    "ca",
+    "cert",
+    "key",
+];
+
+impl Peer {
+    pub(super) fn read(table: &Table<'_>) -> Result<Self, SetupError> {
+        table.allow_only(KEYS)?;
+        let reference = Reference::parse(&table.require::<String>("url")?, table.folder());
+        let (ca, cert, key) = (table.path("ca")?, table.path("cert")?, table.path("key")?);
+        let roots = Roots::from_files(ca.as_deref(), cert.as_deref(), key.as_deref());
+        Ok(Self {
+            reference: Some(reference.map_err(|error| table.error(error))?),
+            endpoint: table.parsed("endpoint", str::parse)?,
+            token: table.secret("token")?,
+            api_key: table.secret("api_key")?,
+            extensions: table.get_or_default("extensions")?,
+            allow_http: table.get_or_default("allow_http")?,
+            version: table.parsed("version", str::parse)?,
+            transports: Vec::from_iter(table.parsed("transport", Self::transport)?),
+            roots: roots.map_err(|error| table.error(error))?,
+            ..Self::default()
+        })
+    }
+
+    /// One that is nothing but its reference.
+    pub(crate) fn at(reference: Reference) -> Self {
+        Self { reference: Some(reference), ..Self::default() }
+    }
+
+    /// Takes out its credentials, which a careless agent may repeat.
+    pub(crate) fn without_secrets(&self, text: String) -> String {
+        self.token.iter().chain(&self.api_key).fold(text, |text, secret| secret.hide_in(text))
+    }
+
+    pub(crate) fn transport(name: &str) -> Result<Binding, &'static str> {
+        match name.to_ascii_lowercase().as_str() {
+            "jsonrpc" | "json-rpc" => Ok(Binding::JsonRpc),
+            "rest" | "http+json" | "http-json" => Ok(Binding::Rest),
+            _ => Err("the transport must be jsonrpc or rest"),
+        }
+    }
+}

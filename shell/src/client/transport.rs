@@ -1,0 +1,39 @@
+//! Where a client is cut: above, retries, versions and following a task; below, one binding.
+
+use std::time::Duration;
+
+use a2a_mote_core::wire::client::{Ask, Protocol};
+
+use super::{Answer, CallError};
+use crate::base::{Allowance, BoxFuture, Buffer};
+
+/// Carries one operation to one agent, once.
+pub(crate) trait Transport: Send + Sync {
+    /// Returns once the reply, or a stream's first event, is whole. A refusal is an error.
+    fn exchange<'a>(&'a self, attempt: Attempt<'a>) -> BoxFuture<'a, Result<Opened, CallError>>;
+
+    /// Where the agent is, for the log. It holds no secret.
+    fn place(&self) -> String;
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Attempt<'a> {
+    pub(crate) ask: &'a Ask<'a>,
+    pub(crate) protocol: Protocol,
+    /// Pays for the request's body, and for each reply.
+    pub(crate) allowance: &'a Allowance,
+    /// How long the reply may take to start.
+    pub(crate) patience: Duration,
+}
+
+pub(crate) struct Opened {
+    pub(crate) first: Answer,
+    /// None unless it is a stream.
+    pub(crate) rest: Option<Box<dyn Events>>,
+}
+
+/// The rest of a stream. Dropping it ends the stream, and leaves the task running.
+pub(crate) trait Events: Send {
+    /// The next event, or None at the end. The link may be silent for `patience`.
+    fn next(&mut self, patience: Duration) -> BoxFuture<'_, Result<Option<Buffer>, CallError>>;
+}

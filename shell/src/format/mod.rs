@@ -1,0 +1,8 @@
+//! Other people's formats, read and written. Nothing here touches the network.
+
+#[cfg(feature = "acp")]
+pub(crate) mod acp;
+pub(crate) mod oasf;
+#[cfg_attr(not(feature = "signing"), path = "signing/absent.rs")]
+pub(crate) mod signing;
+pub(crate) mod words;

@@ -1,0 +1,94 @@
+//! The one trait that every agent implements, and what a kind of agent says about its own.
+
+use std::sync::Arc;
+
+use a2a_mote_core::model::{Error, Message};
+
+use super::{Runner, Turn};
+use crate::base::Outcome;
+
+/// Something that answers messages.
+pub trait Agent: Send + Sync + 'static {
+    /// Answers one message. If the task is still working at the end, `Ok` completes it.
+    ///
+    /// When the task is cancelled or times out, [`Turn::stopped`] returns. The future is dropped
+    /// five seconds later. It shares a thread with the server, so it must not block.
+    fn run(&self, turn: &Turn) -> impl Future<Output = Outcome> + Send;
+
+    /// Refuses a message before it becomes a task. By default every message is taken.
+    fn check(&self, message: &Message<'_>) -> Result<(), Error> {
+        let _ = message;
+        Ok(())
+    }
+
+    /// Hears that a caller has cancelled a task. One that was waiting for input has no turn to stop.
+    fn canceled(&self, task_id: &str) {
+        let _ = task_id;
+    }
+}
+
+/// An agent as its kind makes it. The keys that every agent has may change all but the first three.
+pub(crate) struct Blueprint {
+    pub(crate) runner: Arc<dyn Runner>,
+    pub(crate) reach: Reach,
+    pub(crate) memory: AgentMemory,
+    /// For the card, so never the command, which may hold a secret.
+    pub(crate) description: &'static str,
+    /// None stands for the usual ones.
+    pub(crate) input_modes: Option<Vec<String>>,
+    pub(crate) output_modes: Option<Vec<String>>,
+    pub(crate) concurrency: u32,
+    pub(crate) direct_replies: bool,
+}
+
+/// How an agent can pass work on.
+#[derive(Clone, Default, PartialEq, Eq)]
+pub(crate) enum Reach {
+    #[default]
+    Nobody,
+    /// It asks its `delegates` from within the node.
+    Itself,
+    /// A process of its own asks them, at the gateway.
+    ByChild,
+    /// It passes everything to this peer.
+    Peer(String),
+    /// Likewise, but it is there only to be delegated to, and is no hop in a chain.
+    Relay(String),
+}
+
+/// What an agent holds, beyond a turn's usual state and what counts against `limits.buffers`.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct AgentMemory {
+    pub(crate) fixed: usize,
+    pub(crate) per_turn: usize,
+    /// Whether each turn may have a connection open.
+    pub(crate) calls_out: bool,
+}
+
+impl Blueprint {
+    const CONCURRENCY: u32 = 8;
+    /// Children take memory that the ceiling does not cover, so few run at once unless asked.
+    const COMMAND_CONCURRENCY: u32 = 4;
+
+    pub(crate) fn new(agent: impl Agent, description: &'static str) -> Self {
+        Self {
+            runner: Arc::new(agent),
+            reach: Reach::Nobody,
+            memory: AgentMemory::default(),
+            description,
+            input_modes: None,
+            output_modes: None,
+            concurrency: Self::CONCURRENCY,
+            direct_replies: false,
+        }
+    }
+
+    /// For an agent that runs a command.
+    pub(crate) fn of_command(agent: impl Agent, description: &'static str) -> Self {
+        Self {
+            reach: Reach::ByChild,
+            concurrency: Self::COMMAND_CONCURRENCY,
+            ..Self::new(agent, description)
+        }
+    }
+}

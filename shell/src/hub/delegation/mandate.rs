@@ -1,0 +1,32 @@
+//! One turn's right to delegate.
+
+use std::sync::Arc;
+
+use a2a_mote_core::model::{AgentId, CallerId};
+use a2a_mote_core::node::{Stopped, Summary};
+
+use super::Chain;
+use crate::hub::Turn;
+
+#[derive(Clone)]
+pub(crate) struct Mandate {
+    pub(super) task: Summary,
+    pub(crate) chain: Arc<Chain>,
+}
+
+impl Mandate {
+    pub(crate) fn of(turn: &Turn) -> Result<Self, Stopped> {
+        let task = turn.task()?;
+        Ok(Self { task, chain: Arc::new(turn.hub().with(|locked| locked.ledger.onward(&task))) })
+    }
+
+    /// Whoever started the work owns what is delegated.
+    pub(crate) fn caller(&self) -> CallerId {
+        self.task.caller
+    }
+
+    /// The agent that delegates.
+    pub(crate) fn agent(&self) -> AgentId {
+        self.task.agent
+    }
+}

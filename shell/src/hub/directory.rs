@@ -1,0 +1,242 @@
+//! The agents, and who may call which.
+
+use std::sync::Arc;
+use std::time::SystemTime;
+
+use a2a_mote_core::model::{AgentId, CallerId};
+use a2a_mote_core::wire::{Credentials, Version, Versions};
+use rustls::pki_types::CertificateDer;
+
+use super::throttle::Throttle;
+use super::{Caller, CallerKind, Profile};
+use crate::base::{Rate, Secret, SetupError, Table, check_name};
+
+const MAX_AGENTS: usize = 255;
+
+/// How many callers can be added by reloading. They have no reserved shares until the next start.
+pub(crate) const SPARE_CALLERS: u16 = 16;
+
+/// The keys of `[server]` that hold for every binding.
+#[derive(Clone)]
+pub(crate) struct Access {
+    pub(crate) root: Option<String>,
+    pub(crate) versions: Versions,
+    pub(crate) allow_anonymous: bool,
+}
+
+impl Default for Access {
+    fn default() -> Self {
+        Self { root: None, versions: Versions::ALL, allow_anonymous: false }
+    }
+}
+
+impl Access {
+    pub(crate) const KEYS: &[&str] = &["root", "versions", "default_version", "allow_anonymous"];
+
+    pub(crate) fn read(server: &Table<'_>) -> Result<Self, SetupError> {
+        let served: Option<Vec<Version>> = match server.get::<Vec<String>>("versions")? {
+            None => Some(Versions::ALL.iter().collect()),
+            Some(listed) => listed.iter().map(|version| version.parse().ok()).collect(),
+        };
+        let served = served.unwrap_or_default();
+        let oldest = served.iter().copied().min().ok_or_else(|| {
+            server.error_at("versions", "versions must list \"1.0\", \"0.3\" or both")
+        })?;
+        let default = server.parsed("default_version", |named| {
+            let version = named.parse().ok().filter(|version| served.contains(version));
+            version.ok_or("default_version must be one of the versions served")
+        })?;
+        Ok(Self {
+            root: server.get("root")?,
+            versions: served
+                .into_iter()
+                .fold(Versions::only(default.unwrap_or(oldest)), Versions::and),
+            allow_anonymous: server.get_or_default("allow_anonymous")?,
+        })
+    }
+}
+
+pub(crate) struct Directory {
+    pub(crate) access: Access,
+    /// By their numbers. One that a reload removed stays, without credentials, for its tasks.
+    pub(crate) callers: Vec<Caller>,
+    /// How many numbers the node has for callers.
+    most_callers: usize,
+    pub(crate) agents: Arc<[Profile]>,
+    pub(crate) root: Option<AgentId>,
+    pub(super) throttle: Throttle,
+    /// When the config was read.
+    pub(crate) loaded: SystemTime,
+}
+
+impl Directory {
+    /// `internal` names the parts' own callers, and `usual_rate` is `limits.rate`.
+    pub(crate) fn new(
+        access: Access,
+        mut callers: Vec<Caller>,
+        internal: &[String],
+        agents: Vec<Profile>,
+        usual_rate: Option<Rate>,
+    ) -> Result<Self, SetupError> {
+        if callers.is_empty() || access.allow_anonymous {
+            callers.push(Caller::without_credentials("", CallerKind::Anonymous));
+        }
+        let own = |name: &String| Caller::without_credentials(name, CallerKind::Internal);
+        callers.extend(internal.iter().map(own));
+        let mut directory = Self {
+            access,
+            most_callers: callers.len() + usize::from(SPARE_CALLERS),
+            throttle: Throttle::new(&callers, usual_rate),
+            callers,
+            agents: agents.into(),
+            root: None,
+            loaded: SystemTime::now(),
+        };
+        directory.root = directory.find_root()?;
+        directory.check().map(|()| directory)
+    }
+
+    /// The same node with other callers, each of whom keeps its number.
+    pub(crate) fn reloaded(
+        &self,
+        configured: Vec<Caller>,
+        usual_rate: Option<Rate>,
+    ) -> Result<Self, SetupError> {
+        if configured.is_empty() == self.has_callers() {
+            return Err(SetupError::new("turning callers on or off needs a restart"));
+        }
+        let bare = |old: &Caller| Caller::without_credentials(&old.name, old.kind);
+        let mut callers: Vec<_> = self.callers.iter().map(bare).collect();
+        for caller in configured {
+            match callers.iter_mut().find(|known| known.name == caller.name) {
+                Some(known) => *known = caller,
+                None => callers.push(caller),
+            }
+        }
+        if callers.len() > self.most_callers {
+            let message = format!("adding more than {SPARE_CALLERS} callers needs a restart");
+            return Err(SetupError::new(message));
+        }
+        let new = Self {
+            access: self.access.clone(),
+            throttle: Throttle::new(&callers, usual_rate),
+            callers,
+            agents: Arc::clone(&self.agents),
+            loaded: SystemTime::now(),
+            ..*self
+        };
+        new.check().map(|()| new)
+    }
+
+    fn find_root(&self) -> Result<Option<AgentId>, SetupError> {
+        let Some(name) = &self.access.root else {
+            let mut published = self.published();
+            return Ok(published.next().filter(|_| published.next().is_none()));
+        };
+        let message = || format!("server.root is {name:?}, but no published agent has that name");
+        self.named(name).map(Some).ok_or_else(|| SetupError::new(message()))
+    }
+
+    fn check(&self) -> Result<(), SetupError> {
+        let refuse = |message: &str| Err(SetupError::new(message));
+        if self.agents.is_empty() {
+            return refuse(
+                "there is no agent to serve; pass --exec COMMAND or --echo, or add [agents.NAME] to mote.toml",
+            );
+        }
+        if self.agents.len() > MAX_AGENTS {
+            return refuse(&format!("there are more than the limit of {MAX_AGENTS} agents"));
+        }
+        let count = |name: &str| self.agents.iter().filter(|agent| agent.name == name).count();
+        for Profile { name, .. } in self.agents.iter() {
+            check_name(name)?;
+            if count(name) > 1 {
+                return refuse(&format!("two agents are called `{name}`; rename one"));
+            }
+        }
+        if !self.has_callers() && self.agents.iter().any(|agent| agent.extended.is_some()) {
+            return refuse("an extended card is for callers with credentials; add [callers.NAME]");
+        }
+        for Caller { name, agents, .. } in &self.callers {
+            if let Some(unknown) = agents.iter().flatten().find(|agent| count(agent) == 0) {
+                return refuse(&format!(
+                    "callers.{name}.agents names {unknown:?}, but there is no such agent"
+                ));
+            }
+        }
+        Ok(())
+    }
+
+    fn has_callers(&self) -> bool {
+        self.callers.iter().any(|caller| caller.kind == CallerKind::Configured)
+    }
+
+    /// With no callers and no leave for anonymous ones, only this machine's own programs may call.
+    pub(crate) fn is_local_only(&self) -> bool {
+        !self.has_callers() && !self.access.allow_anonymous
+    }
+
+    pub(crate) fn anonymous(&self) -> Option<CallerId> {
+        self.find_caller(|caller| caller.kind == CallerKind::Anonymous)
+    }
+
+    pub(crate) fn find_caller(&self, is_it: impl Fn(&Caller) -> bool) -> Option<CallerId> {
+        self.callers.iter().position(is_it)?.try_into().ok().map(CallerId)
+    }
+
+    /// None for the anonymous caller.
+    pub(crate) fn caller(&self, id: CallerId) -> Option<&Caller> {
+        self.callers.get(usize::from(id.0)).filter(|caller| caller.kind != CallerKind::Anonymous)
+    }
+
+    pub(crate) fn caller_name(&self, id: CallerId) -> &str {
+        self.caller(id).map_or("(anonymous)", |caller| &caller.name)
+    }
+
+    pub(super) fn certified(&self, shown: &CertificateDer<'_>) -> Option<CallerId> {
+        self.find_caller(|caller| caller.cert.as_ref() == Some(shown))
+    }
+
+    /// A token comes before an API key, and either before a certificate. A wrong one is refused.
+    pub(super) fn authenticate(
+        &self,
+        credentials: Credentials<'_>,
+        certified: Option<CallerId>,
+    ) -> Option<CallerId> {
+        let secrets = |secret: fn(&Caller) -> &Option<Secret>| {
+            self.callers
+                .iter()
+                .map(move |caller| secret(caller).as_ref().map_or("", Secret::expose))
+        };
+        let number = match (credentials.bearer, credentials.api_key) {
+            _ if !self.has_callers() => 0,
+            (Some(token), _) => token.position(secrets(|caller| &caller.token))?,
+            (None, Some(key)) => key.position(secrets(|caller| &caller.api_key))?,
+            (None, None) => return certified.or_else(|| self.anonymous()),
+        };
+        number.try_into().ok().map(CallerId)
+    }
+
+    pub(crate) fn permits(&self, caller: CallerId, agent: AgentId) -> bool {
+        let allowed = self.caller(caller).and_then(|caller| caller.agents.as_ref());
+        allowed.is_none_or(|names| names.contains(&self.profile(agent).name))
+    }
+
+    pub(crate) fn profile(&self, agent: AgentId) -> &Profile {
+        &self.agents[usize::from(agent.0)]
+    }
+
+    /// Published or not.
+    pub(crate) fn find_agent(&self, name: &str) -> Option<AgentId> {
+        self.agents.iter().position(|agent| agent.name == name)?.try_into().ok().map(AgentId)
+    }
+
+    pub(crate) fn published(&self) -> impl Iterator<Item = AgentId> + Clone {
+        let numbered = (0..=u16::MAX).map(AgentId).zip(self.agents.iter());
+        numbered.filter(|(_, agent)| agent.publish).map(|(id, _)| id)
+    }
+
+    pub(super) fn named(&self, name: &str) -> Option<AgentId> {
+        self.published().find(|&agent| self.profile(agent).name == name)
+    }
+}

@@ -1,0 +1,295 @@
+//! The one way in. Whatever carries a request, it is a [`Visitor`] who is admitted, and only an
+//! [`Admission`] reaches the node.
+
+use std::net::IpAddr;
+use std::sync::Arc;
+use std::time::Duration;
+
+use a2a_mote_core::model::{AgentId, CallerId, Error, ErrorKind, Webhook};
+use a2a_mote_core::node::Reply;
+use a2a_mote_core::wire::{
+    Call, Credentials, Refusal, Request, ResponseHead, Site, Version, Versions,
+};
+use bytes::Bytes;
+use rustls::pki_types::CertificateDer;
+
+use super::{Chain, Directory, Hub, Locked, MAX_CHILD_REQUESTS, Mandate, Profile, Reader};
+use crate::base::{Buffer, Permit, Url};
+use crate::net::{Connector, Trust};
+
+const LOCKED_OUT: Error = Error::new(
+    ErrorKind::RateLimited,
+    "too many failed logins from this address; wait as Retry-After says",
+);
+const TOO_FAST: Error = Error::new(
+    ErrorKind::RateLimited,
+    "this caller has passed its rate limit; wait as Retry-After says",
+);
+const CROWDED: Error = Error::new(
+    ErrorKind::Busy,
+    "too many requests are in progress (limits.connections); try again shortly",
+);
+const CHILDREN_CROWDED: Error =
+    Error::new(ErrorKind::Busy, "{} delegations are being waited for already; try again shortly");
+const STOPPING: Error = Error::new(ErrorKind::Busy, "the node is stopping; try again shortly");
+const ANONYMOUS: Error = Error::new(
+    ErrorKind::Unauthenticated,
+    "the extended card is only for callers with credentials",
+);
+
+/// Whoever makes a request. As a [`Site`], it is the node as they see it.
+pub(crate) struct Visitor<'a> {
+    hub: &'a Arc<Hub>,
+    pub(crate) directory: Arc<Directory>,
+    identity: Identity,
+}
+
+#[derive(Clone)]
+pub(super) enum Identity {
+    /// Is known by the credentials of each request.
+    Outsider { address: IpAddr, certified: Option<CallerId> },
+    /// A part of this node, as a caller of its own.
+    Part(CallerId),
+    /// A running turn, which makes one request at a time.
+    Turn(Mandate),
+    /// A running turn's process, which may make many.
+    Child(Mandate),
+}
+
+/// Why a visitor is not admitted.
+pub(crate) struct Denied {
+    pub(crate) error: Error,
+    pub(crate) retry_after: Option<Duration>,
+}
+
+/// The right to one request.
+pub(crate) struct Admission<'a> {
+    visitor: &'a Visitor<'a>,
+    call: &'a Call<'a>,
+    permit: Option<Permit>,
+}
+
+/// What answers a request.
+#[expect(clippy::large_enum_variant, reason = "a box would cost every request an allocation")]
+pub(crate) enum Served {
+    Whole(ResponseHead, Vec<u8>),
+    /// The request is in progress until this is dropped.
+    Reading(ResponseHead, Reader),
+}
+
+impl<'a> Visitor<'a> {
+    pub(super) fn new(hub: &'a Arc<Hub>, identity: Identity) -> Self {
+        Self { hub, directory: hub.directory(), identity }
+    }
+
+    /// Someone at `address`, who may have shown a `certificate` on connecting.
+    pub(crate) fn outsider(
+        hub: &'a Arc<Hub>,
+        address: IpAddr,
+        certificate: Option<&CertificateDer<'_>>,
+    ) -> Self {
+        let directory = hub.directory();
+        let certified = certificate.and_then(|shown| directory.certified(shown));
+        Self { hub, directory, identity: Identity::Outsider { address, certified } }
+    }
+
+    /// An agent's process, if it shows a credential that is good now.
+    pub(crate) fn child(hub: &'a Arc<Hub>, shown: Credentials<'_>) -> Option<Self> {
+        hub.loans.mandate(shown).map(|mandate| Self::new(hub, Identity::Child(mandate)))
+    }
+
+    /// Who shows `credentials`, unless they are anonymous on a node that anyone may call.
+    pub(crate) fn known_caller(&self, credentials: Credentials<'_>) -> Option<CallerId> {
+        let directory = &self.directory;
+        let is_known = |&id: &CallerId| directory.is_local_only() || directory.caller(id).is_some();
+        self.authenticate(credentials).filter(is_known)
+    }
+
+    /// Right or wrong, a guess from an address that is locked out gets the same answer.
+    pub(crate) fn check_lockout(&self, credentials: Credentials<'_>) -> Result<(), Denied> {
+        let wait = self.guesser(credentials).and_then(|it| self.directory.throttle.locked_out(it));
+        wait.map_or(Ok(()), |wait| Err(Denied { error: LOCKED_OUT, retry_after: Some(wait) }))
+    }
+
+    /// Counts a failed login if the credentials are wrong. Call it for any refusal that could
+    /// give that away: not only a 401 does, but so does that of an unserved version.
+    pub(crate) fn note_refusal(&self, credentials: Credentials<'_>) {
+        if let Some(address) = self.guesser(credentials)
+            && self.authenticate(credentials).is_none()
+        {
+            self.directory.throttle.failed_login(address);
+        }
+    }
+
+    /// Makes the checks that need no body.
+    ///
+    /// A turn's delegations are part of a request that has been admitted. So they count against no
+    /// rate, and never wait for a place that the same request may hold.
+    pub(crate) fn admit(
+        &'a self,
+        call: &'a Call<'a>,
+        credentials: Credentials<'_>,
+    ) -> Result<Admission<'a>, Denied> {
+        self.check_lockout(credentials)?;
+        let (budget, holder, crowded) = match self.identity {
+            Identity::Outsider { .. } | Identity::Part(_) => {
+                let within_rate = self.directory.throttle.request(call.caller());
+                within_rate.map_err(|wait| Denied { error: TOO_FAST, retry_after: Some(wait) })?;
+                (&self.hub.requests, call.caller(), &CROWDED)
+            }
+            Identity::Child(_) => (&self.hub.child_requests, CallerId(0), &CHILDREN_CROWDED),
+            Identity::Turn(_) => return Ok(Admission { visitor: self, call, permit: None }),
+        };
+        let mut permit = budget.permit(holder);
+        if !permit.try_resize(1) {
+            return Err(Denied {
+                error: crowded.with_number(MAX_CHILD_REQUESTS),
+                retry_after: None,
+            });
+        }
+        Ok(Admission { visitor: self, call, permit: Some(permit) })
+    }
+
+    /// Where an outsider is, if they show a secret.
+    fn guesser(&self, credentials: Credentials<'_>) -> Option<IpAddr> {
+        let Identity::Outsider { address, .. } = self.identity else { return None };
+        (credentials.bearer.is_some() || credentials.api_key.is_some()).then_some(address)
+    }
+
+    fn mandate(&self) -> Option<&Mandate> {
+        match &self.identity {
+            Identity::Turn(mandate) | Identity::Child(mandate) => Some(mandate),
+            Identity::Outsider { .. } | Identity::Part(_) => None,
+        }
+    }
+
+    /// The agent as its card shows it. Those inside the node read no card, so are held to none.
+    fn published(&self, agent: AgentId) -> Option<&Profile> {
+        matches!(self.identity, Identity::Outsider { .. }).then(|| self.directory.profile(agent))
+    }
+}
+
+impl Admission<'_> {
+    /// Applies the request in `body`, and starts its turn. `extended_card` is asked only for an
+    /// agent that has one.
+    pub(crate) fn perform(
+        self,
+        body: Buffer,
+        extended_card: impl FnOnce(Version) -> Bytes,
+    ) -> Result<Served, Refusal> {
+        let (Visitor { hub, directory, .. }, call) = (self.visitor, self.call);
+        let request = call.read(&body, self.visitor)?;
+        if let Some(version) = request.wants_extended_card()
+            && self.visitor.published(call.agent()).is_some_and(|agent| agent.extended.is_some())
+        {
+            directory.caller(call.caller()).ok_or_else(|| request.refuse(ANONYMOUS))?;
+            let mut json = Vec::new();
+            let head =
+                request.answer_with(&extended_card(version), &mut |it| json.extend_from_slice(it));
+            return Ok(Served::Whole(head, json));
+        }
+        let reply = self.apply(&request).map_err(|error| request.refuse(error))?;
+        let head = reply.head();
+        let reader = Reader::new(hub, reply).holding(self.permit);
+        // The agent's copy of the message may need its room.
+        drop(body);
+        hub.dispatch();
+        Ok(Served::Reading(head, reader))
+    }
+
+    fn apply(&self, request: &Request<'_>) -> Result<Reply, Error> {
+        let (hub, agent, message) = (self.visitor.hub, self.call.agent(), request.message());
+        let mandate = self.visitor.mandate();
+        // A running task may need its delegates to finish.
+        if message.is_some() && mandate.is_none() && hub.draining.initialized() {
+            return Err(STOPPING);
+        }
+        request
+            .webhook()
+            .map_or(Ok(()), |webhook| check_webhook(webhook, &hub.peers().connector))?;
+        let runner = hub.runner(agent);
+        message.map_or(Ok(()), |message| runner.check(message))?;
+        // An agent that passes nothing on cannot be part of a loop.
+        let may_loop = mandate.is_none() && self.visitor.directory.profile(agent).passes_work_on();
+        let arrived =
+            message.filter(|_| may_loop).map_or(Ok(None), |it| Chain::read(it.metadata))?;
+        let reply = hub.with(|Locked { node, ledger, now, .. }| {
+            match (mandate.filter(|_| message.is_some()), arrived) {
+                (Some(mandate), _) => ledger.delegate(node, request, agent, mandate, *now),
+                (_, Some(chain)) => ledger.admit_from_afar(node, request, agent, chain, *now),
+                (None, None) => node.handle(request, *now),
+            }
+        })?;
+        if let Some(task_id) = request.cancels() {
+            runner.canceled(&task_id.to_string());
+        }
+        Ok(reply)
+    }
+}
+
+/// Refuses a webhook that could never be posted to. Its name is resolved and checked at each post.
+fn check_webhook(webhook: &Webhook<'_>, connector: &Connector) -> Result<(), Error> {
+    let refuse = |message| Error::new(ErrorKind::InvalidParams, message);
+    let url: Url = webhook
+        .url
+        .to_string()
+        .parse()
+        .map_err(|_| refuse("url: must be an http or https URL, with no user or password"))?;
+    connector.policy.check_name(&url.origin, Trust::Learnt).map_err(|why| {
+        log::debug!("a webhook was {why}");
+        refuse("url: must be HTTPS and public, unless the node's outbound.allow names it")
+    })
+}
+
+impl Site for Visitor<'_> {
+    fn versions(&self) -> Versions {
+        let is_outsider = matches!(self.identity, Identity::Outsider { .. });
+        if is_outsider { self.directory.access.versions } else { Versions::ALL }
+    }
+
+    fn max_body(&self) -> usize {
+        self.hub.limits.request.0
+    }
+
+    fn agent(&self, name: Option<&str>) -> Option<AgentId> {
+        match self.mandate() {
+            Some(mandate) => self.hub.roster.delegate(mandate.agent(), name?),
+            None => name.map_or(self.directory.root, |name| self.directory.named(name)),
+        }
+    }
+
+    fn authenticate(&self, credentials: Credentials<'_>) -> Option<CallerId> {
+        match &self.identity {
+            Identity::Outsider { certified, .. } => {
+                self.directory.authenticate(credentials, *certified)
+            }
+            Identity::Part(caller) => Some(*caller),
+            Identity::Turn(mandate) | Identity::Child(mandate) => Some(mandate.caller()),
+        }
+    }
+
+    /// A caller's own list does not limit whom its agents delegate to.
+    fn permits(&self, caller: CallerId, agent: AgentId) -> bool {
+        match self.mandate().map(Mandate::agent) {
+            Some(own) => agent == own || self.hub.roster.delegates(own).contains(&agent),
+            None => self.directory.permits(caller, agent),
+        }
+    }
+
+    fn input_modes(&self, agent: AgentId) -> impl Iterator<Item = &str> {
+        self.directory.profile(agent).input_modes.iter().map(String::as_str)
+    }
+
+    fn required_extensions(&self, agent: AgentId) -> impl Iterator<Item = &str> {
+        let declared = self.published(agent).map_or(&[][..], |agent| &agent.extensions).iter();
+        declared.filter(|extension| extension.required).map(|extension| extension.uri.as_str())
+    }
+
+    fn tenant(&self, agent: AgentId) -> Option<&str> {
+        self.published(agent)?.tenant.as_deref()
+    }
+
+    fn pushes(&self, agent: AgentId) -> bool {
+        self.published(agent).is_some_and(|agent| agent.push)
+    }
+}

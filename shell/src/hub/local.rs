@@ -1,0 +1,114 @@
+//! A client of one of this node's own agents, with no socket between them.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use a2a_mote_core::model::{AgentId, CallerId, Error, ErrorKind};
+use a2a_mote_core::wire::client::{Binding, Protocol};
+use a2a_mote_core::wire::{Call, Credentials, Refusal, Version};
+use bytes::Bytes;
+
+use super::door::Identity;
+use super::{Denied, Hub, Mandate, Reader, Served, Visitor};
+use crate::base::{Allowance, BoxFuture, Buffer};
+use crate::client::{Answer, Attempt, CallError, Cause, Client, Events, Opened, Terms, Transport};
+
+const PROTOCOL: Protocol = Protocol { version: Version::V1_0, binding: Binding::JsonRpc };
+
+impl Hub {
+    /// Calls `agent` for a running turn: one of its delegates, or its own.
+    pub(crate) fn client_of_turn(self: &Arc<Self>, mandate: &Mandate, agent: AgentId) -> Client {
+        self.client(Identity::Turn(mandate.clone()), mandate.caller(), agent)
+    }
+
+    /// Calls `agent` as a part's own caller.
+    pub(crate) fn client_of_part(self: &Arc<Self>, caller: CallerId, agent: AgentId) -> Client {
+        self.client(Identity::Part(caller), caller, agent)
+    }
+
+    fn client(self: &Arc<Self>, identity: Identity, caller: CallerId, agent: AgentId) -> Client {
+        let terms = Terms {
+            protocol: PROTOCOL,
+            is_pinned: true,
+            streaming: true,
+            extensions: Vec::new(),
+            card: None,
+        };
+        let transport = Local { hub: Arc::clone(self), identity, caller, agent };
+        Client::new(Arc::new(transport), terms, self.allowance(caller))
+    }
+}
+
+struct Local {
+    hub: Arc<Hub>,
+    identity: Identity,
+    caller: CallerId,
+    agent: AgentId,
+}
+
+impl Transport for Local {
+    fn exchange<'a>(&'a self, attempt: Attempt<'a>) -> BoxFuture<'a, Result<Opened, CallError>> {
+        Box::pin(async move {
+            let reader = self.submit(attempt).await?;
+            let mut events = Responses { reader, allowance: attempt.allowance.clone() };
+            let body = events.read().await?.unwrap_or_else(|| attempt.allowance.buffer());
+            let rest = attempt.ask.streams().then(|| Box::new(events) as Box<dyn Events>);
+            Ok(Opened { first: Answer { body, protocol: PROTOCOL }, rest })
+        })
+    }
+
+    fn place(&self) -> String {
+        self.hub.roster.profile(self.agent).name.clone()
+    }
+}
+
+impl Local {
+    async fn submit(&self, attempt: Attempt<'_>) -> Result<Reader, CallError> {
+        let refused = |refusal: Refusal| CallError::refused(*refusal.error());
+        let denied =
+            |Denied { error, retry_after }| CallError::refused(error).with_retry_after(retry_after);
+        let visitor = Visitor::new(&self.hub, self.identity.clone());
+        let call =
+            Call::new(self.caller, self.agent, PROTOCOL.version, &[], &visitor).map_err(refused)?;
+        let admission = visitor.admit(&call, Credentials::default()).map_err(denied)?;
+        let allowance = self.hub.allowance(self.caller);
+        let body = allowance.written(|out| PROTOCOL.write_body(attempt.ask, None, out)).await;
+        match admission
+            .perform(body.map_err(CallError::refused)?, |_| Bytes::new())
+            .map_err(refused)?
+        {
+            Served::Reading(_, reader) => Ok(reader),
+            Served::Whole(..) => Err(CallError::new(Cause::Local, "no card is served in the node")),
+        }
+    }
+}
+
+/// The one response to a call, or each event of its stream.
+struct Responses {
+    reader: Reader,
+    allowance: Allowance,
+}
+
+impl Responses {
+    async fn read(&mut self) -> Result<Option<Buffer>, CallError> {
+        let unheld = |error: Error| match error.kind() {
+            ErrorKind::TooLarge => CallError::unheld(error, self.allowance.limit),
+            _ => CallError::refused(error),
+        };
+        let mut body = self.allowance.buffer();
+        while let Some(window) = self.reader.next().await {
+            body.push(&window.map_err(CallError::refused)?).await.map_err(unheld)?;
+            if self.reader.ends_event() {
+                return Ok(Some(body));
+            }
+        }
+        Ok(None)
+    }
+}
+
+impl Events for Responses {
+    /// No link can die here, and the agent's own timeout bounds its silence.
+    fn next(&mut self, _: Duration) -> BoxFuture<'_, Result<Option<Buffer>, CallError>> {
+        Box::pin(self.read())
+    }
+}

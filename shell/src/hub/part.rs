@@ -1,0 +1,74 @@
+//! What plugs into the hub: kinds of agent, and parts that run beside the agents.
+
+use std::sync::Arc;
+
+use a2a_mote_core::model::CallerId;
+
+use super::{Blueprint, Ceiling, Directory, Hub, Limits, Profile};
+use crate::base::{BoxFuture, SetupError, Table};
+
+/// How a part is found in the config. Reading touches no socket and no database.
+pub(crate) enum Plug {
+    /// A kind of agent. Its keys are within `[agents.NAME]`, and the first one chooses it.
+    Agent { keys: &'static [&'static str], read: ReadAgent },
+    /// Its keys are paths from the top of the file, such as `agents.*.on_finish`.
+    Node { keys: &'static [&'static str], read: ReadPart },
+}
+
+/// Is given an agent's name and table. None if that agent is of another kind.
+pub(crate) type ReadAgent = fn(&str, &Table<'_>) -> Result<Option<Blueprint>, SetupError>;
+/// Is given the whole file. A part that is not wanted states no memory, and does nothing.
+type ReadPart = fn(&Table<'_>) -> Result<Box<dyn NodePart>, SetupError>;
+
+/// Is polled while the node runs and drains, and then dropped.
+pub(crate) type RunLoop = BoxFuture<'static, ()>;
+
+pub(crate) trait NodePart: Send + Sync {
+    /// Adds to what an agent offers.
+    fn amend(&self, _agent: &mut Profile) {}
+
+    /// The callers that own the tasks which it starts. Each name needs a colon, which no
+    /// configured caller's has.
+    fn callers(&self) -> Vec<String> {
+        Vec::new()
+    }
+
+    /// Whether it saves tasks, so that callers must be told only what has been saved.
+    fn saves_tasks(&self) -> bool {
+        false
+    }
+
+    /// Its routes.
+    fn pages(&self) -> &'static [Page] {
+        &[]
+    }
+
+    /// States the most memory that it will hold, beyond what counts against `limits.buffers`.
+    fn charge(&self, _node: &Outline<'_>, _ceiling: &mut Ceiling) {}
+
+    /// Opens what it needs, before the first request.
+    fn start(self: Box<Self>, hub: &Arc<Hub>) -> Result<RunLoop, SetupError>;
+}
+
+/// A node that is yet to start.
+pub(crate) struct Outline<'a> {
+    pub(crate) limits: &'a Limits,
+    pub(crate) directory: &'a Directory,
+}
+
+/// Something to `GET`, beside A2A's own routes.
+pub(crate) struct Page {
+    pub(crate) path: &'static str,
+    /// For the OpenAPI document.
+    pub(crate) summary: &'static str,
+    /// Whether it is only for a caller with credentials.
+    pub(crate) is_private: bool,
+    /// Is told who asks, if the page is private.
+    pub(crate) write: fn(&Hub, Option<CallerId>) -> Document,
+}
+
+pub(crate) struct Document {
+    pub(crate) status: u16,
+    pub(crate) media_type: &'static str,
+    pub(crate) body: String,
+}

@@ -1,0 +1,45 @@
+//! `/metrics`
+
+use std::fmt::Write;
+
+use a2a_mote_core::model::{AgentId, CallerId};
+
+use crate::base::usage;
+use crate::hub::{Document, ENDINGS, Hub};
+
+// Names need no escaping: the config allows only letters, digits, `-` and `_`.
+pub(super) fn page(hub: &Hub, _: Option<CallerId>) -> Document {
+    let health = hub.with(|locked| locked.node.health());
+    let gauges = [
+        ("tasks", "Tasks in the store", Some(health.tasks as usize)),
+        ("store_bytes", "How much of the store they take", Some(health.bytes)),
+        ("turns", "Turns in progress", Some(health.turns as usize)),
+        ("disk_failing", "1 while tasks cannot be saved", Some(health.disk_failing.into())),
+        ("resident_bytes", "Memory in use", usage::resident()),
+        ("ceiling_bytes", "The memory ceiling", Some(hub.ceiling.0)),
+    ];
+    // Writing to a string cannot fail.
+    let mut page = String::new();
+    for (name, help, value) in
+        gauges.into_iter().filter_map(|(name, help, value)| Some((name, help, value?)))
+    {
+        let _ = writeln!(
+            page,
+            "# HELP mote_{name} {help}\n# TYPE mote_{name} gauge\nmote_{name} {value}"
+        );
+    }
+    page += "# HELP mote_tasks_finished_total Tasks that have ended\n# TYPE mote_tasks_finished_total counter\n";
+    for ((agent, ending), count) in hub.with(|locked| locked.journal.counts.clone()) {
+        let agent = &hub.roster.profile(AgentId(agent)).name;
+        let _ = writeln!(
+            page,
+            r#"mote_tasks_finished_total{{agent="{agent}",state="{}"}} {count}"#,
+            ENDINGS[ending]
+        );
+    }
+    page += "# HELP mote_refusals_total Requests refused, by HTTP status\n# TYPE mote_refusals_total counter\n";
+    for (status, count) in hub.refusals.counts() {
+        let _ = writeln!(page, r#"mote_refusals_total{{status="{status}"}} {count}"#);
+    }
+    Document { status: 200, media_type: "text/plain; version=0.0.4", body: page }
+}
