@@ -237,3 +237,12 @@ fn a_background_writer_does_not_keep_the_task_working() {
     let task = Mote::exec("while sleep 0.2; do echo .; done & echo ok").send(&text(""));
     assert_eq!((state(&task), output(&task).lines().next()), ("COMPLETED", Some("ok")));
 }
+
+#[test]
+fn text_cannot_break_or_reorder_a_line_of_the_log_or_of_a_terminal() {
+    let mote = Mote::exec("echo 'a\u{202e}b\u{2028}c' | tee /dev/stderr");
+    let send = |flags| mote.folder.call(&format!("send hi -a {}{flags}", mote.address)).stdout;
+    assert_has(send(""), r"a\u{202e}b\u{2028}c");
+    assert_has(send(" -o json"), r"a\u202eb\u2028c");
+    assert_has(mote.log(), r"exec: stderr: a\u{202e}b\u{2028}c");
+}

@@ -16,6 +16,7 @@ mod embedding;
 mod exec;
 mod extensions;
 mod harness;
+mod library;
 mod limits;
 #[cfg(feature = "mcp")]
 mod mcp;

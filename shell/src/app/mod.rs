@@ -6,6 +6,8 @@ mod config;
 mod keys;
 mod parts;
 mod server;
+#[cfg(test)]
+mod tests;
 
 pub use builder::Builder;
 pub use config::Config;

@@ -23,7 +23,7 @@ pub struct Server {
 /// What a reload changes, while the server runs.
 #[derive(Clone)]
 pub(crate) struct Reloader {
-    hub: Arc<Hub>,
+    pub(super) hub: Arc<Hub>,
     http: Arc<HttpServer>,
 }
 

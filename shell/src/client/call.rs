@@ -47,7 +47,7 @@ impl Client {
     }
 
     /// Asks, in the older version if the server turns out not to know the newer.
-    pub(super) async fn open(&self, ask: &Ask<'_>) -> Result<Opened, CallError> {
+    pub(crate) async fn open(&self, ask: &Ask<'_>) -> Result<Opened, CallError> {
         let protocol = self.protocol();
         let refusal = match self.persist(ask, protocol).await {
             Ok(reply) => return Ok(reply),

@@ -56,3 +56,18 @@ fn a_card_that_says_0_0_0_0_gets_an_offer_of_endpoint_that_works() {
     assert!(stub.calls().is_empty());
     assert_has(call(&stub, &format!("send hi {offer}")).text(), "done");
 }
+
+#[test]
+fn a_redirect_is_resolved_against_the_page_that_gave_it() {
+    for (location, target) in
+        [("?v=2", "/x/y/q.json?v=2"), ("../card.json", "/x/card.json"), ("./a/../b", "/x/y/b")]
+    {
+        let stub = Stub::start(move |seen| match seen.line.strip_prefix("GET ").unwrap() {
+            "/x/y/q.json" => Reply::new(302, "").with("Location", location),
+            asked if asked == target => Reply::new(200, card(&seen.base)),
+            _ => Reply::new(404, ""),
+        });
+        let ran = Folder::new().call(&format!("card get -a {}/x/y/q.json", stub.url()));
+        assert_has(ran.text(), "Name: stub\n");
+    }
+}

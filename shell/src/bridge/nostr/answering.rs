@@ -10,8 +10,9 @@ use tokio::time::sleep;
 use super::Member;
 use super::event::{self, Signed};
 use super::mention::Mention;
-use super::reply::{self, Outcome};
+use super::reply::{self, Ending};
 use super::tasks::FollowUp;
+use crate::base::Failure;
 
 /// The agent's own `concurrency` may let fewer of them run.
 pub(super) const MAX_AT_ONCE: usize = 8;
@@ -53,7 +54,7 @@ pub(super) async fn keep_up(member: &Arc<Member>) {
     }
 }
 
-async fn back_off(member: &Member, why: &str) {
+async fn back_off(member: &Member, why: &Failure) {
     log::error!("{}: {why}; trying again in {} s", member.name, DISK_PAUSE.as_secs());
     sleep(DISK_PAUSE).await;
 }
@@ -63,7 +64,7 @@ async fn answer(
     member: &Member,
     mention: Mention,
     follow_up: Option<FollowUp>,
-) -> Result<(), String> {
+) -> Result<(), Failure> {
     let _stop_delay = member.hub.delay_stop();
     let follow_up = match follow_up {
         Some(follow_up) => follow_up,
@@ -76,7 +77,7 @@ async fn answer(
         }
     };
     let outcome =
-        Outcome { answer: member.send(&mention, &follow_up).await, posted: follow_up.posted };
+        Ending { answer: member.send(&mention, &follow_up).await, posted: follow_up.posted };
     // A relay may refuse an event that has aged, so none is signed while it is away.
     let _ = member.online.subscribe().wait_for(|&online| online).await;
 
@@ -86,7 +87,7 @@ async fn answer(
         // Clients sort by time, so the pieces are a second apart.
         let pieces = reply::pieces(outcome.words()).zip(event::now()..).enumerate();
         let replies = pieces.map(|(number, (piece, time))| {
-            sign(&config.key, (&mention, notifies && number == 0), time, &piece)
+            sign(&config.key, &mention, notifies && number == 0, time, &piece)
         });
         store.answer(&mention, replies, stop_delay)
     });
@@ -95,7 +96,8 @@ async fn answer(
 
 fn sign(
     key: &super::Key,
-    (mention, notifies): (&Mention, bool),
+    mention: &Mention,
+    notifies: bool,
     time: i64,
     text: &str,
 ) -> Result<Signed, &'static str> {
@@ -107,5 +109,5 @@ fn sign(
         (&["p", author], notifies),
     ];
     let tags: Vec<_> = tags.into_iter().filter_map(|(tag, wanted)| wanted.then_some(tag)).collect();
-    Signed::new(key, (time, event::CHAT), &tags, text)
+    Signed::new(key, time, event::CHAT, &tags, text)
 }

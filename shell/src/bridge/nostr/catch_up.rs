@@ -1,12 +1,10 @@
 //! Subscribing to the channels, reading what was missed, and storing each new mention.
 
-use serde_json::{Value as Json, json};
-
 use super::event::{self, Event};
 use super::mention::Mention;
 use super::relay::Refusal;
 use super::session::RelaySession;
-use crate::base::Printable;
+use crate::base::{Failure, Json, List, Printable, Verbatim, json};
 
 /// A relay gives only so many stored events at once, newest first.
 const PAGE_SIZE: usize = 100;
@@ -38,7 +36,7 @@ impl Page {
 
 impl RelaySession<'_> {
     /// Subscribes anew to the channels that are in this state. One that is refused stops no other.
-    pub(super) async fn catch_up(&mut self, state: Hearing) -> Result<(), String> {
+    pub(super) async fn catch_up(&mut self, state: Hearing) -> Result<(), Failure> {
         let member = self.member;
         for (number, channel) in member.config.channels.iter().enumerate() {
             if self.channels[number] != state {
@@ -56,7 +54,7 @@ impl RelaySession<'_> {
         Ok(())
     }
 
-    pub(super) async fn read_overflow(&mut self) -> Result<(), String> {
+    pub(super) async fn read_overflow(&mut self) -> Result<(), Failure> {
         if self.channels.contains(&Hearing::Overflowed)
             && self.member.with_store(|store| store.waiting()).await? == 0
         {
@@ -69,34 +67,43 @@ impl RelaySession<'_> {
         &mut self,
         number: usize,
         since: i64,
-    ) -> Result<Result<(), Refusal>, String> {
+    ) -> Result<Result<(), Refusal>, Failure> {
         let config = &self.member.config;
-        let mut filter = json!({
-            "kinds": [event::CHAT], "#h": [config.channels[number]],
-            "#p": [config.key.public.hex()], "since": since, "limit": PAGE_SIZE,
-        });
-        if let Some(authors) = config.authors_in_hex() {
-            filter["authors"] = json!(authors);
-        }
-        let id = number.to_string();
-        let mut page = self.ask(&id, &json!(["REQ", id, filter]).to_string()).await?;
+        let authors = config.authors_in_hex();
+        let filter = |until: Option<i64>| {
+            json!({
+                "kinds": [event::CHAT], "#h": [&config.channels[number]],
+                "#p": [config.key.public.hex()], "since": since, "limit": PAGE_SIZE,
+                "authors"?: authors.as_ref().map(List), "until"?: until,
+            })
+            .to_json()
+        };
+        let mut page = self.subscribe(&number.to_string(), &filter(None)).await?;
         let mut until = i64::MAX;
         for _ in 1..MAX_PAGES {
             let Ok(Page { events: PAGE_SIZE.., oldest: Some(oldest) }) = page else { break };
             // Pages overlap by a second, which may hold more; but a page of one second must be passed.
             until = oldest.min(until.saturating_sub(1));
-            filter["until"] = json!(until);
-            page = self.query(&filter).await?;
+            page = self.query(&filter(Some(until))).await?;
         }
         Ok(page.map(drop))
     }
 
-    pub(super) async fn query(&mut self, filter: &Json) -> Result<Result<Page, Refusal>, String> {
+    /// `filter` is a JSON object.
+    async fn subscribe(
+        &mut self,
+        id: &str,
+        filter: &str,
+    ) -> Result<Result<Page, Refusal>, Failure> {
+        self.ask(id, &json!(["REQ", id, Verbatim(filter)]).to_json()).await
+    }
+
+    pub(super) async fn query(&mut self, filter: &str) -> Result<Result<Page, Refusal>, Failure> {
         // A relay may confirm a `CLOSE`, which under one id would pass for the next query's refusal.
         self.queries += 1;
         let id = format!("query-{}", self.queries);
-        let page = self.ask(&id, &json!(["REQ", id, filter]).to_string()).await?;
-        self.relay.send(json!(["CLOSE", id]).to_string()).await.map(|()| page)
+        let page = self.subscribe(&id, filter).await?;
+        self.relay.send(json!(["CLOSE", id]).to_json()).await.map(|()| page)
     }
 
     /// A refusal during the backlog is left to the request that is waiting for it.
@@ -117,7 +124,7 @@ impl RelaySession<'_> {
     }
 
     /// Stores the event, if it is a true mention that is new.
-    pub(super) async fn consider(&mut self, event: &Event<'_>) -> Result<(), String> {
+    pub(super) async fn consider(&mut self, event: &Event<'_>) -> Result<(), Failure> {
         let member = self.member;
         let ignore = |why| log::debug!("{}: ignored {}: {why}", member.name, hex::encode(event.id));
         let Ok(mention) = Mention::screen(event, &member.config).map_err(ignore) else {

@@ -57,29 +57,35 @@ fn relay(url: &str) -> Result<Url, SetupError> {
     }
 }
 
-fn channels(mut ids: Vec<String>) -> Result<Vec<String>, String> {
+fn channels(mut ids: Vec<String>) -> Result<Vec<String>, SetupError> {
     ids.sort();
     ids.dedup();
     if !(1..=MAX_CHANNELS).contains(&ids.len()) {
-        return Err(format!("nostr.channels must list 1 to {MAX_CHANNELS} channels"));
+        return Err(SetupError::new(format_args!(
+            "nostr.channels must list 1 to {MAX_CHANNELS} channels"
+        )));
     }
     let checked = ids.iter().try_for_each(|id| check_name(id));
-    checked.map_err(|why| format!("nostr.channels takes ids, in Buzz UUIDs: {why}")).map(|()| ids)
+    checked
+        .map_err(|why| {
+            SetupError::new(format_args!("nostr.channels takes ids, in Buzz UUIDs: {why}"))
+        })
+        .map(|()| ids)
 }
 
-fn authors(keys: &[String]) -> Result<Option<Vec<PublicKey>>, String> {
+fn authors(keys: &[String]) -> Result<Option<Vec<PublicKey>>, SetupError> {
     if keys == [ANYONE] {
         return Ok(None);
     }
     if !(1..=MAX_AUTHORS).contains(&keys.len()) {
-        return Err(format!(
+        return Err(SetupError::new(format_args!(
             "nostr.authors must list the 1 to {MAX_AUTHORS} public keys that may address the agent, or be [\"{ANYONE}\"] for anyone"
-        ));
+        )));
     }
     // The entry is not quoted, in case a secret key was pasted there.
     let parse = |(key, number): (&String, usize)| {
         PublicKey::parse(key).ok_or_else(|| {
-            format!("entry {number} of nostr.authors is not a public key, which is npub1... or 64 hex digits")
+            SetupError::new(format_args!("entry {number} of nostr.authors is not a public key, which is npub1... or 64 hex digits"))
         })
     };
     keys.iter().zip(1..).map(parse).collect::<Result<_, _>>().map(Some)

@@ -5,9 +5,9 @@ use std::time::SystemTime;
 use a2a_mote_core::json::{Text, Value};
 use k256::sha2::{Digest, Sha256};
 use serde::{Serialize, Serializer, ser::Error};
-use serde_json::json;
 
 use super::keys::{Key, PublicKey, from_hex};
+use crate::base::{Json, List, json};
 
 pub(super) const PROFILE: u16 = 0;
 pub(super) const CHAT: u16 = 9;
@@ -56,7 +56,7 @@ impl<'a> Event<'a> {
     /// Whether the id, which is all that is signed, is the hash of the rest.
     pub(super) fn has_true_id(&self) -> bool {
         let content = format_args!("{}", self.content);
-        id_of(&self.author, (self.created_at, self.kind), Strings(self.tags), content)
+        id_of(&self.author, self.created_at, self.kind, Strings(self.tags), content)
             == Some(self.id)
     }
 }
@@ -76,9 +76,11 @@ impl Serialize for Strings<'_> {
     }
 }
 
+/// NIP-01 fixes how these bytes are escaped, and serde_json spells them so.
 fn id_of(
     author: &PublicKey,
-    (created_at, kind): (i64, u16),
+    created_at: i64,
+    kind: u16,
     tags: impl Serialize,
     content: impl Serialize,
 ) -> Option<[u8; 32]> {
@@ -96,17 +98,19 @@ pub(super) struct Signed {
 impl Signed {
     pub(super) fn new(
         key: &Key,
-        (created_at, kind): (i64, u16),
+        created_at: i64,
+        kind: u16,
         tags: &[&[&str]],
         content: &str,
     ) -> Result<Self, &'static str> {
         const FAILED: &str = "an event could not be signed";
-        let id = id_of(&key.public, (created_at, kind), tags, content).ok_or(FAILED)?;
+        let id = id_of(&key.public, created_at, kind, tags, content).ok_or(FAILED)?;
         let (signature, id) = (hex::encode(key.sign(&id).ok_or(FAILED)?), hex::encode(id));
         let json = json!({
-            "id": id, "pubkey": key.public.hex(), "created_at": created_at, "kind": kind,
-            "tags": tags, "content": content, "sig": signature,
-        });
-        Ok(Self { id, created_at, json: json.to_string() })
+            "id": &id, "pubkey": key.public.hex(), "created_at": created_at, "kind": kind,
+            "tags": List(tags.iter().map(|tag| List(*tag))), "content": content, "sig": signature,
+        })
+        .to_json();
+        Ok(Self { id, created_at, json })
     }
 }

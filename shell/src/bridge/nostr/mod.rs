@@ -28,7 +28,7 @@ pub(crate) use keys::Key;
 use store::Store;
 use tokio::sync::{Mutex, Notify, watch};
 
-use crate::base::{SetupError, Table};
+use crate::base::{Failure, SetupError, Table};
 use crate::client::Client;
 use crate::hub::{Ceiling, Hub, NodePart, Outline, Plug, Profile, RunLoop};
 use crate::net::tls;
@@ -133,10 +133,10 @@ impl Member {
     async fn with_store<T: Send + 'static>(
         &self,
         work: impl FnOnce(&mut Store) -> rusqlite::Result<T> + Send + 'static,
-    ) -> Result<T, String> {
+    ) -> Result<T, Failure> {
         let mut store = Arc::clone(&self.store).lock_owned().await;
         let done = tokio::task::spawn_blocking(move || work(&mut store)).await;
-        let done = done.map_err(|error| error.to_string())?;
-        done.map_err(|error| format!("cannot use its database: {error}"))
+        let done = done?;
+        done.map_err(|error| format!("cannot use its database: {error}").into())
     }
 }

@@ -1,32 +1,28 @@
 //! What the agent publishes: its profile, its requests to join, and the outbox.
 
-use serde_json::json;
-
 use super::event::{self, Signed};
 use super::relay::Refusal;
 use super::session::RelaySession;
 use super::store::Outgoing;
-use crate::base::Printable;
+use crate::base::{Failure, Json, Printable, Verbatim, json};
 
 /// In seconds: how long a reply that the relay keeps putting off may hold up those behind it.
 const GIVE_UP_AFTER: i64 = 3600;
 
 impl RelaySession<'_> {
-    async fn publish(&mut self, event: &Signed) -> Result<Result<(), Refusal>, String> {
-        Ok(self.ask(&event.id, &format!(r#"["EVENT",{}]"#, event.json)).await?.map(drop))
+    async fn publish(&mut self, event: &Signed) -> Result<Result<(), Refusal>, Failure> {
+        Ok(self.ask(&event.id, &json!(["EVENT", Verbatim(&event.json)]).to_json()).await?.map(drop))
     }
 
     /// Publishes the profile. An agent without one can still answer.
-    pub(super) async fn introduce(&mut self) -> Result<(), String> {
+    pub(super) async fn introduce(&mut self) -> Result<(), Failure> {
         let (member, agent) = (self.member, self.member.profile());
-        let mut profile = json!({
-            "name": agent.name, "display_name": agent.name, "about": agent.description, "bot": true,
+        let profile = json!({
+            "name": &agent.name, "display_name": &agent.name, "about": &agent.description,
+            "bot": true, "picture"?: agent.icon_url.as_ref(),
         });
-        if let Some(icon) = &agent.icon_url {
-            profile["picture"] = json!(icon);
-        }
-        let stamp = (event::now(), event::PROFILE);
-        let event = Signed::new(&member.config.key, stamp, &[], &profile.to_string())?;
+        let event =
+            Signed::new(&member.config.key, event::now(), event::PROFILE, &[], &profile.to_json())?;
         if let Err(Refusal(why)) = self.publish(&event).await? {
             log::warn!("{}: the relay refused the profile ({})", member.name, Printable(why));
         }
@@ -35,13 +31,13 @@ impl RelaySession<'_> {
 
     /// Returns the time from which the channel's mentions are wanted. It asks to join only the
     /// first time, so an agent that has been removed stays out.
-    pub(super) async fn join(&mut self, channel: &str) -> Result<i64, String> {
+    pub(super) async fn join(&mut self, channel: &str) -> Result<i64, Failure> {
         let (member, [wanted, joined]) = (self.member, [channel; 2].map(str::to_owned));
         if let Some(since) = member.with_store(move |store| store.since(&wanted)).await? {
             return Ok(since);
         }
         let now = event::now();
-        let request = Signed::new(&member.config.key, (now, event::JOIN), &[&["h", channel]], "")?;
+        let request = Signed::new(&member.config.key, now, event::JOIN, &[&["h", channel]], "")?;
         if let Err(Refusal(why)) = self.publish(&request).await? {
             let (name, why) = (&member.name, Printable(why));
             log::info!("{name}: could not join channel {channel} ({why}); an admin can add it");
@@ -49,7 +45,7 @@ impl RelaySession<'_> {
         member.with_store(move |store| store.join(&joined, now)).await.map(|()| now)
     }
 
-    pub(super) async fn post_outbox(&mut self) -> Result<(), String> {
+    pub(super) async fn post_outbox(&mut self) -> Result<(), Failure> {
         while let Some(reply) = self.member.with_store(|store| store.next_outgoing()).await? {
             self.post(&reply).await?;
             self.member.with_store(move |store| store.remove_outgoing(&reply.event.id)).await?;
@@ -63,7 +59,7 @@ impl RelaySession<'_> {
     async fn post(
         &mut self,
         Outgoing { event, channel, mention }: &Outgoing,
-    ) -> Result<(), String> {
+    ) -> Result<(), Failure> {
         let is_final = |refusal: Refusal| {
             if refusal.is_temporary() && event::now() - event.created_at < GIVE_UP_AFTER {
                 return Err(format!("the relay keeps putting off a reply ({})", refusal.0));
@@ -75,7 +71,7 @@ impl RelaySession<'_> {
             let why = Printable(is_final(refusal)?);
             // Buzz refuses an event that is 900 s old before it looks whether it has it already.
             let filter = json!({"ids": [id], "kinds": [event::CHAT], "#h": [channel]});
-            let found = match self.query(&filter).await? {
+            let found = match self.query(&filter.to_json()).await? {
                 Ok(page) => page.events > 0,
                 Err(refusal) => is_final(refusal).map(|_| false)?,
             };

@@ -10,7 +10,7 @@ use tokio_tungstenite::tungstenite::{Message, Utf8Bytes};
 use super::Member;
 use super::event::{self, Event, Signed};
 use super::websocket::{self, WebSocket};
-use crate::base::Printable;
+use crate::base::{Failure, Json, Printable, Verbatim, json};
 
 /// The largest event that Buzz takes unless told otherwise, and its envelope.
 pub(super) const MAX_MESSAGE: usize = 513 * 1024;
@@ -56,10 +56,9 @@ pub(super) enum Heard<'a> {
 }
 
 impl<'a> Relay<'a> {
-    pub(super) async fn connect(member: &'a Member) -> Result<Self, String> {
+    pub(super) async fn connect(member: &'a Member) -> Result<Self, Failure> {
         let peers = member.hub.peers();
-        let socket = websocket::open(&peers.connector, &member.config.relay, MAX_MESSAGE).await;
-        let socket = socket.map_err(|error| error.to_string())?;
+        let socket = websocket::open(&peers.connector, &member.config.relay, MAX_MESSAGE).await?;
         Ok(Self { member, socket, auth: Auth::Unasked, last_heard: Instant::now() })
     }
 
@@ -67,30 +66,30 @@ impl<'a> Relay<'a> {
         matches!(self.auth, Auth::Accepted)
     }
 
-    pub(super) async fn send(&mut self, message: impl Into<Message>) -> Result<(), String> {
+    pub(super) async fn send(&mut self, message: impl Into<Message>) -> Result<(), Failure> {
         let sent = timeout(WRITE_LIMIT, self.socket.send(message.into())).await;
         sent.map_err(|_| "the relay stopped reading")?.map_err(broken)
     }
 
-    pub(super) async fn ping(&mut self) -> Result<(), String> {
+    pub(super) async fn ping(&mut self) -> Result<(), Failure> {
         self.send(Message::Ping(Default::default())).await
     }
 
     /// The next message, or nothing for one that is not text. Dropping the wait loses none.
-    pub(super) async fn receive(&mut self) -> Result<Utf8Bytes, String> {
+    pub(super) async fn receive(&mut self) -> Result<Utf8Bytes, Failure> {
         // However fast they come, the rest of the node has a turn between two.
         tokio::task::yield_now().await;
         let message = self.socket.next().await.transpose().map_err(broken)?;
         self.last_heard = Instant::now();
         match message {
             Some(Message::Text(text)) => Ok(text),
-            Some(Message::Close(_)) | None => Err("the relay closed the connection".to_owned()),
+            Some(Message::Close(_)) | None => Err("the relay closed the connection".into()),
             Some(_) => Ok(Utf8Bytes::default()),
         }
     }
 
     /// Answers a challenge whenever it comes: some relays ask at once, and some after a refusal.
-    pub(super) async fn read<'m>(&mut self, message: &'m str) -> Result<Heard<'m>, String> {
+    pub(super) async fn read<'m>(&mut self, message: &'m str) -> Result<Heard<'m>, Failure> {
         let Ok(json) = Value::parse(message.as_bytes()) else { return Ok(Heard::Nothing) };
         let field = |number| json.elements().nth(number);
         let words = |number| -> String {
@@ -117,25 +116,24 @@ impl<'a> Relay<'a> {
         })
     }
 
-    async fn authenticate(&mut self, challenge: &str) -> Result<(), String> {
+    async fn authenticate(&mut self, challenge: &str) -> Result<(), Failure> {
         let (config, challenge) = (self.member.config.clone(), challenge.to_owned());
         let sign = move || {
             let tags: [&[&str]; 2] =
                 [&["relay", &config.relay_as_typed], &["challenge", &challenge]];
-            Signed::new(&config.key, (event::now(), event::AUTH), &tags, "")
+            Signed::new(&config.key, event::now(), event::AUTH, &tags, "")
         };
         // A relay can ask as often as it likes, so this too is kept off the serving thread.
-        let proof =
-            tokio::task::spawn_blocking(sign).await.map_err(|error| error.to_string())??;
+        let proof = tokio::task::spawn_blocking(sign).await??;
         self.auth = Auth::Offered(proof.id);
-        self.send(format!(r#"["AUTH",{}]"#, proof.json)).await
+        self.send(json!(["AUTH", Verbatim(proof.json)]).to_json()).await
     }
 
     fn judged(
         &mut self,
         id: String,
         verdict: Result<(), Refusal>,
-    ) -> Result<Heard<'static>, String> {
+    ) -> Result<Heard<'static>, Failure> {
         if !matches!(&self.auth, Auth::Offered(offered) if *offered == id) {
             return Ok(Heard::Verdict(id, verdict));
         }
@@ -148,6 +146,6 @@ impl<'a> Relay<'a> {
     }
 }
 
-fn broken(error: impl std::fmt::Display) -> String {
-    format!("the connection to the relay broke: {error}")
+fn broken(error: impl std::fmt::Display) -> Failure {
+    format!("the connection to the relay broke: {error}").into()
 }

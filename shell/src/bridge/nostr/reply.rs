@@ -22,12 +22,12 @@ pub(super) type Posted = (u32, [u8; 32]);
 /// An answer may be megabytes long, so it is never copied whole.
 type Words<'a> = Box<dyn Iterator<Item = char> + 'a>;
 
-pub(super) struct Outcome {
+pub(super) struct Ending {
     pub(super) answer: Result<Answer, CallError>,
     pub(super) posted: Posted,
 }
 
-impl Outcome {
+impl Ending {
     pub(super) fn words(&self) -> Words<'_> {
         let event = match &self.answer {
             Ok(answer) => answer.event().map_err(|error| error.to_string()),

@@ -8,7 +8,7 @@ use tokio::time::{Instant, sleep, sleep_until, timeout_at};
 use super::Member;
 use super::catch_up::{Hearing, Page};
 use super::relay::{Heard, Refusal, Relay};
-use crate::base::{Backoff, Printable, jittered};
+use crate::base::{Backoff, Failure, Printable, jittered};
 
 /// Before another connection, or another try of a request.
 const BACKOFF: Backoff = Backoff::new(Duration::from_millis(500), LONGEST_PAUSE);
@@ -47,7 +47,7 @@ pub(super) async fn keep_up(member: &Member) {
 }
 
 impl<'a> RelaySession<'a> {
-    async fn run(member: &'a Member, is_introduced: &mut bool) -> Result<Infallible, String> {
+    async fn run(member: &'a Member, is_introduced: &mut bool) -> Result<Infallible, Failure> {
         let channels = vec![Hearing::Closed; member.config.channels.len()];
         let mut session =
             Self { member, relay: Relay::connect(member).await?, channels, queries: 0 };
@@ -62,7 +62,7 @@ impl<'a> RelaySession<'a> {
         session.listen().await
     }
 
-    async fn listen(&mut self) -> Result<Infallible, String> {
+    async fn listen(&mut self) -> Result<Infallible, Failure> {
         let mut beat = Instant::now() + HEARTBEAT;
         loop {
             tokio::select! {
@@ -73,7 +73,7 @@ impl<'a> RelaySession<'a> {
                 }
                 () = sleep_until(beat) => {
                     if self.relay.last_heard.elapsed() > 2 * HEARTBEAT {
-                        return Err("the relay has gone silent".to_owned());
+                        return Err("the relay has gone silent".into());
                     }
                     self.relay.ping().await?;
                     self.catch_up(Hearing::Closed).await?;
@@ -84,7 +84,7 @@ impl<'a> RelaySession<'a> {
     }
 
     /// Does whatever a message calls for, whichever request is being waited on.
-    async fn hear<'m>(&mut self, message: &'m str) -> Result<Heard<'m>, String> {
+    async fn hear<'m>(&mut self, message: &'m str) -> Result<Heard<'m>, Failure> {
         let heard = self.relay.read(message).await?;
         match &heard {
             Heard::Event(_, Some(event)) => self.consider(event).await?,
@@ -99,7 +99,7 @@ impl<'a> RelaySession<'a> {
         &mut self,
         limit: Duration,
         mut found: impl FnMut(Heard<'_>, &Relay<'_>) -> Option<T>,
-    ) -> Result<Option<T>, String> {
+    ) -> Result<Option<T>, Failure> {
         let deadline = Instant::now() + limit;
         while let Ok(message) = timeout_at(deadline, self.relay.receive()).await {
             if let Some(found) = found(self.hear(&message?).await?, &self.relay) {
@@ -115,7 +115,7 @@ impl<'a> RelaySession<'a> {
         &mut self,
         id: &str,
         request: &str,
-    ) -> Result<Result<Page, Refusal>, String> {
+    ) -> Result<Result<Page, Refusal>, Failure> {
         let mut tries = 0;
         loop {
             let was_authenticated = self.relay.is_authenticated();
@@ -135,7 +135,11 @@ impl<'a> RelaySession<'a> {
         }
     }
 
-    async fn ask_once(&mut self, id: &str, request: &str) -> Result<Result<Page, Refusal>, String> {
+    async fn ask_once(
+        &mut self,
+        id: &str,
+        request: &str,
+    ) -> Result<Result<Page, Refusal>, Failure> {
         self.relay.send(request).await?;
         let mut page = Page::default();
         let verdict = self.wait(PATIENCE, |heard, _| match heard {

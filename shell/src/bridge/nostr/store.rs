@@ -3,13 +3,12 @@
 use std::path::Path;
 
 use rusqlite::{Connection, OptionalExtension, Result, params};
-use serde_json::json;
 
 use super::config::Settings;
 use super::event::{self, Signed};
 use super::mention::Mention;
 use super::tasks::FollowUp;
-use crate::base::SetupError;
+use crate::base::{Json, List, SetupError};
 use crate::hub::StopDelay;
 use crate::state::database::{self, Schema, Unusable};
 
@@ -56,12 +55,12 @@ impl Store {
         self.database.execute_batch("PRAGMA foreign_keys = ON")?;
         self.database.execute(
             "DELETE FROM channels WHERE channel NOT IN (SELECT value FROM json_each(?))",
-            [json!(config.channels).to_string()],
+            [List(&config.channels).to_json()],
         )?;
         let sql = "UPDATE mentions SET text = NULL
                    WHERE text IS NOT NULL AND author NOT IN (SELECT value FROM json_each(?))";
         let Some(authors) = config.authors_in_hex() else { return Ok(()) };
-        self.database.execute(sql, [json!(authors).to_string()]).map(drop)
+        self.database.execute(sql, [List(&authors).to_json()]).map(drop)
     }
 
     /// None for a channel that has not been joined.
@@ -139,7 +138,7 @@ impl Store {
             let Some(task) = row.get(6)? else { return Ok((mention, None)) };
             Ok((mention, Some(FollowUp { task, posted: (row.get(7)?, row.get(8)?) })))
         };
-        self.database.query_row(sql, params![MAX_OUTBOX, json!(busy).to_string()], read).optional()
+        self.database.query_row(sql, params![MAX_OUTBOX, List(busy).to_json()], read).optional()
     }
 
     pub(super) fn set_follow_up(

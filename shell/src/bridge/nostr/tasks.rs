@@ -8,6 +8,7 @@ use a2a_mote_core::wire::client::{Ask, ListOptions, SendOptions};
 use super::Member;
 use super::mention::{MAX_TEXT, Mention};
 use super::reply::Posted;
+use crate::base::Failure;
 use crate::client::{Answer, CallError, Cause};
 
 /// While the node is busy, a request is repeated this often, for ten minutes in all. Over a rate
@@ -27,7 +28,7 @@ pub(super) struct FollowUp {
 }
 
 impl Member {
-    pub(super) async fn find_follow_up(&self, mention: &Mention) -> Result<FollowUp, String> {
+    pub(super) async fn find_follow_up(&self, mention: &Mention) -> Result<FollowUp, Failure> {
         let (context, mut options) = (mention.context(), ListOptions::default());
         options.context_id = Some(&context);
         (options.page_size, options.history_length) = (Some(1), Some(0));
@@ -47,7 +48,8 @@ impl Member {
             let posted = whole.and_then(|whole| Some(super::reply::posted(&whole.task().ok()?)));
             Ok(FollowUp { task, posted: posted.unwrap_or_default() })
         };
-        find.await.map_err(|error: CallError| format!("cannot read a thread's tasks: {error}"))
+        find.await
+            .map_err(|error: CallError| format!("cannot read a thread's tasks: {error}").into())
     }
 
     /// Waits for the end of the turn. The event's id is the message's, so a repeat is a retry.
