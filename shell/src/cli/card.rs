@@ -9,7 +9,7 @@ use a2a_mote_core::wire::client::{Ask, RemoteCard};
 use super::output::{Output, line};
 use super::target::Target;
 use super::{CommandError, Invocation, Run};
-use crate::base::{SetupError, Verbatim, features};
+use crate::base::{SetupError, features};
 use crate::client::{CallError, Card, Cause, standalone_allowance};
 use crate::format::{oasf, signing};
 
@@ -65,7 +65,7 @@ impl Run for Args {
         if features::OASF && as_record {
             let record = oasf::write(json, std::time::SystemTime::now())
                 .map_err(|why| CallError::new(Cause::CardInvalid, why))?;
-            return Ok(line(&Verbatim(record))?);
+            return Ok(line(&record)?);
         }
         let mut output = self.target.output();
         if output.is_json() {

@@ -3,6 +3,7 @@
 #[cfg(feature = "acp")]
 pub(crate) mod acp;
 pub(crate) mod oasf;
+pub(crate) mod rpc;
 #[cfg_attr(not(feature = "signing"), path = "signing/absent.rs")]
 pub(crate) mod signing;
 pub(crate) mod words;

@@ -11,12 +11,13 @@ use tokio::task::JoinHandle;
 use tokio::time::sleep;
 
 use super::config::Settings;
-use super::link::{Hold, Link, Offer};
+use super::link::{Capabilities, Hold, Link};
 use super::router;
 use crate::base::{Failure, Outcome, Pipes, Printable, Process};
 use crate::format::acp::content::Accepts;
 use crate::format::acp::schema::{AGENT_METHOD_NAMES, InitializeRequest};
-use crate::format::acp::{self, Outbox, ProtocolVersion};
+use crate::format::acp::{self, ProtocolVersion};
+use crate::format::rpc::Outbox;
 use crate::hub::Turn;
 
 /// The most that waits for the process to read it, apart from prompts.
@@ -125,18 +126,18 @@ async fn converse(
 
 async fn initialize(link: &Arc<Link>) -> Outcome {
     let request = InitializeRequest::new(ProtocolVersion::V1).client_info(acp::implementation());
-    let offer = link.call(AGENT_METHOD_NAMES.initialize, request, read_offer).await?;
-    let _ = link.offer.set(offer.ok_or("the agent does not speak version 1 of ACP")?);
+    let capabilities = link.call(AGENT_METHOD_NAMES.initialize, request, read_capabilities).await?;
+    let _ = link.capabilities.set(capabilities.ok_or("the agent does not speak version 1 of ACP")?);
     Ok(())
 }
 
-fn read_offer(result: Value<'_>) -> Option<Offer> {
+fn read_capabilities(result: Value<'_>) -> Option<Capabilities> {
     let has = |path: &[&str]| {
         let found =
             ["agentCapabilities"].iter().chain(path).try_fold(result, |at, key| at.get(key));
         found.is_some_and(|found| found.is_object() || found.as_bool() == Some(true))
     };
-    (acp::word(result, "protocolVersion") == Some(ProtocolVersion::V1)).then(|| Offer {
+    (acp::word(result, "protocolVersion") == Some(ProtocolVersion::V1)).then(|| Capabilities {
         accepts: Accepts {
             image: has(&["promptCapabilities", "image"]),
             audio: has(&["promptCapabilities", "audio"]),

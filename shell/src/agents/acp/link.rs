@@ -10,9 +10,10 @@ use tokio::sync::{Notify, SetOnce, mpsc};
 
 use super::report::refusal;
 use crate::base::{Allowance, Buffer, Failure, lock};
+use crate::format::acp::Serialized;
 use crate::format::acp::content::Accepts;
 use crate::format::acp::schema::SessionId;
-use crate::format::acp::{Message, Outbox};
+use crate::format::rpc::{Message, Outbox};
 
 /// How long a call other than a prompt may take. The first includes the program's start.
 const CALL_LIMIT: Duration = Duration::from_mins(2);
@@ -24,7 +25,7 @@ const OVERRUN: &str = "the agent wrote too much while its task was waiting; star
 pub(super) struct Link {
     pub(super) outbox: Outbox,
     /// Set by the handshake.
-    pub(super) offer: SetOnce<Offer>,
+    pub(super) capabilities: SetOnce<Capabilities>,
     state: Mutex<State>,
     holds_changed: Notify,
     /// Why the process is of no more use.
@@ -36,15 +37,14 @@ struct State {
     /// It has left something unanswered, so it is not kept once nobody holds it.
     suspect: bool,
     last_request: i64,
-    /// One for each [`Call`].
+    /// One for each [`Inbox`].
     routes: Vec<Route>,
     /// The latest holder's. Whose a line is cannot be known before it is whole.
     allowance: Allowance,
 }
 
-/// The agent's capabilities.
 #[derive(Clone, Copy, Default)]
-pub(super) struct Offer {
+pub(super) struct Capabilities {
     pub(super) accepts: Accepts,
     pub(super) load: bool,
     pub(super) resume: bool,
@@ -62,8 +62,14 @@ pub(super) struct Route {
 impl Link {
     pub(super) fn open(outbox: Outbox, allowance: Allowance) -> Hold {
         let state = State { holds: 1, suspect: false, last_request: 0, routes: vec![], allowance };
-        let (offer, holds_changed, ended) = Default::default();
-        Hold(Arc::new(Self { outbox, offer, state: Mutex::new(state), holds_changed, ended }))
+        let (capabilities, holds_changed, ended) = Default::default();
+        Hold(Arc::new(Self {
+            outbox,
+            capabilities,
+            state: Mutex::new(state),
+            holds_changed,
+            ended,
+        }))
     }
 
     /// None if it has ended.
@@ -111,14 +117,14 @@ impl Link {
         self.ended.initialized()
     }
 
-    pub(super) fn offer(&self) -> Offer {
-        self.offer.get().copied().unwrap_or_default()
+    pub(super) fn capabilities(&self) -> Capabilities {
+        self.capabilities.get().copied().unwrap_or_default()
     }
 
     /// Waits for the handshake, which ends the link if it fails.
     pub(super) async fn ready(&self) -> Result<(), Failure> {
         tokio::select! {
-            _ = self.offer.wait() => Ok(()),
+            _ = self.capabilities.wait() => Ok(()),
             reason = self.ended.wait() => Err(reason.as_str().into()),
         }
     }
@@ -136,7 +142,7 @@ impl Link {
     }
 
     /// Numbers a request, and makes the way for what answers it.
-    pub(super) fn expect(self: &Arc<Self>, session: Option<SessionId>) -> Call {
+    pub(super) fn expect(self: &Arc<Self>, session: Option<SessionId>) -> Inbox {
         let (sender, lines) = mpsc::channel(MAX_BACKLOG);
         let mut state = lock(&self.state);
         state.last_request += 1;
@@ -144,7 +150,7 @@ impl Link {
         if !self.has_ended() {
             state.routes.push(Route { request, session, lines: sender });
         }
-        Call { link: Arc::clone(self), request, lines }
+        Inbox { link: Arc::clone(self), request, lines }
     }
 
     /// Makes a request, and takes what `read` wants from its result.
@@ -154,13 +160,13 @@ impl Link {
         params: impl Serialize,
         read: impl FnOnce(Value<'_>) -> T,
     ) -> Result<T, Failure> {
-        let mut call = self.expect(None);
-        self.outbox.request(call.request, method, params);
-        let line = tokio::time::timeout(CALL_LIMIT, call.next()).await.map_err(|_| {
+        let mut inbox = self.expect(None);
+        self.outbox.request(inbox.request, method, Serialized(params));
+        let line = tokio::time::timeout(CALL_LIMIT, inbox.next()).await.map_err(|_| {
             self.suspect();
             format!("the agent did not answer `{method}` in {} s", CALL_LIMIT.as_secs())
         })??;
-        match Message::parse(&line) {
+        match Message::parse_lenient(&line) {
             Ok(Message::Response { outcome, .. }) => outcome.map(read).map_err(refusal),
             _ => Err(format!("the agent's answer to `{method}` is no response").into()),
         }
@@ -186,20 +192,20 @@ impl Drop for Hold {
 }
 
 /// The receiving end of a [`Route`].
-pub(super) struct Call {
+pub(super) struct Inbox {
     link: Arc<Link>,
     pub(super) request: i64,
     lines: mpsc::Receiver<Buffer>,
 }
 
-impl Call {
+impl Inbox {
     pub(super) async fn next(&mut self) -> Result<Buffer, Failure> {
         let line = self.lines.recv().await;
         line.ok_or_else(|| self.link.ended.get().map_or(OVERRUN, String::as_str).into())
     }
 }
 
-impl Drop for Call {
+impl Drop for Inbox {
     fn drop(&mut self) {
         self.link.forget(self.request);
     }

@@ -27,9 +27,8 @@ use a2a_mote_core::json::Text;
 use a2a_mote_core::model::{Content, Error, ErrorKind, Message};
 use child::Child;
 use config::Settings;
-use parked::Parked;
-use permission::Question;
-use prompt::Prompt;
+use parked::{Parked, Suspended};
+use prompt::AgentPrompt;
 use sessions::{MAX_SESSIONS, Sessions};
 
 use crate::base::{Failure, Outcome, SetupError, Table, WINDOW};
@@ -71,18 +70,18 @@ impl Acp {
     }
 
     /// Returns the prompt if it waits for the caller. One that is dropped unfinished is cancelled.
-    async fn converse(&self, turn: &Turn) -> Result<Option<(String, Prompt, Question)>, Failure> {
+    async fn converse(&self, turn: &Turn) -> Result<Option<Suspended>, Failure> {
         let input = turn.input().await?;
         let message = input.view().message;
         let task = message.task_id.unwrap_or_default().to_string();
         let _loan;
         let mut prompt = if turn.is_continuation() {
-            let (mut prompt, question) = self.parked.take(&task).ok_or(LAPSED)?;
-            let Some(reply) = question.read_answer(&message) else {
-                return Ok(Some((task, prompt, question)));
+            let Suspended { mut prompt, question, .. } = self.parked.take(&task).ok_or(LAPSED)?;
+            let Some(decision) = question.read_answer(&message) else {
+                return Ok(Some(Suspended { task, prompt, question }));
             };
             _loan = prompt.session().lend(turn)?;
-            prompt.answer(reply);
+            prompt.answer(decision);
             prompt
         } else {
             let context = message.context_id.unwrap_or_default().to_string();
@@ -92,11 +91,11 @@ impl Acp {
             _loan = lease.session.lend(turn)?;
             let hold = self.child.hold(&self.config, turn).await?;
             let id = self.sessions.open(&lease, &hold, &self.config, turn).await?;
-            Prompt::send(lease, hold, id, message.parts, &turn.allowance()).await?
+            AgentPrompt::send(lease, hold, id, message.parts, &turn.allowance()).await?
         };
         drop(input);
         let question = prompt.follow(turn, self.config.permission).await?;
-        Ok(question.map(|question| (task, prompt, question)))
+        Ok(question.map(|question| Suspended { task, prompt, question }))
     }
 }
 
@@ -115,14 +114,12 @@ impl Agent for Acp {
     }
 
     async fn run(&self, turn: &Turn) -> Outcome {
-        let waiting = tokio::select! {
+        let suspended = tokio::select! {
             biased;
             () = turn.stopped() => None,
-            waiting = self.converse(turn) => waiting?,
+            suspended = self.converse(turn) => suspended?,
         };
-        waiting.map_or(Ok(()), |(task, prompt, question)| {
-            self.parked.ask(turn, task, (prompt, question), self.config.patience)
-        })
+        suspended.map_or(Ok(()), |suspended| self.parked.ask(turn, suspended, self.config.patience))
     }
 
     fn canceled(&self, task_id: &str) {

@@ -6,8 +6,8 @@ use std::time::Duration;
 use tokio::task::AbortHandle;
 
 use super::permission::Question;
-use super::prompt::Prompt;
-use super::sessions::Session;
+use super::prompt::AgentPrompt;
+use super::sessions::AgentSession;
 use crate::base::{Outcome, lock};
 use crate::hub::Turn;
 
@@ -15,29 +15,35 @@ use crate::hub::Turn;
 const MAX_BY_CALLER: usize = 8;
 
 #[derive(Default)]
-pub(super) struct Parked(Mutex<Vec<Waiting>>);
+pub(super) struct Parked(Mutex<Vec<Entry>>);
 
-struct Waiting {
-    task: String,
-    prompt: Prompt,
-    question: Question,
+/// A prompt that cannot go on until the caller has answered its question.
+pub(super) struct Suspended {
+    pub(super) task: String,
+    pub(super) prompt: AgentPrompt,
+    pub(super) question: Question,
+}
+
+struct Entry {
+    suspended: Suspended,
     timer: AbortHandle,
 }
 
 impl Parked {
     /// Refuses a new prompt that would wait behind a question, and so waste a turn.
-    pub(super) fn admit(&self, session: &Session) -> Result<(), String> {
+    pub(super) fn admit(&self, session: &AgentSession) -> Outcome {
         let all = lock(&self.0);
-        let mut own = all.iter().filter(|it| it.prompt.session().caller == session.caller);
+        let suspended = all.iter().map(|entry| &entry.suspended);
+        let mut own = suspended.filter(|it| it.prompt.session().caller == session.caller);
         if own.clone().count() >= MAX_BY_CALLER {
             return Err(format!(
                 "{MAX_BY_CALLER} of your tasks are waiting for permission; answer or cancel one first"
-            ));
+            ).into());
         }
         match own.find(|waiting| std::ptr::eq(waiting.prompt.session(), session)) {
-            Some(Waiting { task, .. }) => Err(format!(
+            Some(Suspended { task, .. }) => Err(format!(
                 "task {task} in this context is waiting for permission; answer it or cancel it first"
-            )),
+            ).into()),
             None => Ok(()),
         }
     }
@@ -46,28 +52,27 @@ impl Parked {
     pub(super) fn ask(
         self: &Arc<Self>,
         turn: &Turn,
-        task: String,
-        (prompt, question): (Prompt, Question),
+        suspended: Suspended,
         patience: Duration,
     ) -> Outcome {
         // Held from before the caller can know, so that an answer or a cancel finds the prompt.
         let mut all = lock(&self.0);
-        question.put(turn)?;
-        let (parked, lapsing) = (Arc::clone(self), task.clone());
+        suspended.question.put(turn)?;
+        let (parked, lapsing) = (Arc::clone(self), suspended.task.clone());
         let timer = tokio::spawn(async move {
             tokio::time::sleep(patience).await;
             drop(parked.take(&lapsing));
         });
-        all.push(Waiting { task, prompt, question, timer: timer.abort_handle() });
+        all.push(Entry { suspended, timer: timer.abort_handle() });
         Ok(())
     }
 
-    pub(super) fn take(&self, task: &str) -> Option<(Prompt, Question)> {
+    pub(super) fn take(&self, task: &str) -> Option<Suspended> {
         let mut all = lock(&self.0);
         // A caller may spell a UUID in either case.
-        let at = all.iter().position(|waiting| waiting.task.eq_ignore_ascii_case(task))?;
-        let Waiting { prompt, question, timer, .. } = all.swap_remove(at);
+        let at = all.iter().position(|entry| entry.suspended.task.eq_ignore_ascii_case(task))?;
+        let Entry { suspended, timer } = all.swap_remove(at);
         timer.abort();
-        Some((prompt, question))
+        Some(suspended)
     }
 }

@@ -7,7 +7,7 @@ use crate::base::{Buffer, Outcome};
 use crate::format::acp::schema::PermissionOptionKind::{
     AllowAlways, AllowOnce, RejectAlways, RejectOnce,
 };
-pub(super) use crate::format::acp::schema::RequestPermissionResponse as Reply;
+pub(super) use crate::format::acp::schema::RequestPermissionResponse as Decision;
 use crate::format::acp::schema::{
     PermissionOptionKind, RequestPermissionOutcome, SelectedPermissionOutcome,
 };
@@ -27,24 +27,24 @@ fn options(request: Value<'_>) -> impl Iterator<Item = (String, Value<'_>)> {
         .filter(|(id, _)| id.len() <= MAX_ID)
 }
 
-fn select(id: String) -> Reply {
-    Reply::new(RequestPermissionOutcome::Selected(SelectedPermissionOutcome::new(id)))
+fn select(id: String) -> Decision {
+    Decision::new(RequestPermissionOutcome::Selected(SelectedPermissionOutcome::new(id)))
 }
 
-fn of_kind(request: Value<'_>, kind: PermissionOptionKind) -> Option<Reply> {
+fn of_kind(request: Value<'_>, kind: PermissionOptionKind) -> Option<Decision> {
     let found = options(request).find(|&(_, option)| acp::word(option, "kind") == Some(kind));
     found.map(|(id, _)| select(id))
 }
 
-pub(super) fn cancelled() -> Reply {
-    Reply::new(RequestPermissionOutcome::Cancelled)
+pub(super) fn cancelled() -> Decision {
+    Decision::new(RequestPermissionOutcome::Cancelled)
 }
 
-pub(super) fn allow(request: Value<'_>) -> Reply {
+pub(super) fn allow(request: Value<'_>) -> Decision {
     of_kind(request, AllowOnce).or(of_kind(request, AllowAlways)).unwrap_or_else(cancelled)
 }
 
-pub(super) fn deny(request: Value<'_>) -> Reply {
+pub(super) fn deny(request: Value<'_>) -> Decision {
     of_kind(request, RejectOnce).or(of_kind(request, RejectAlways)).unwrap_or_else(cancelled)
 }
 
@@ -78,7 +78,7 @@ impl Question {
     }
 
     /// None unless the message says exactly one thing, and that names an option.
-    pub(super) fn read_answer(&self, message: &Message<'_>) -> Option<Reply> {
+    pub(super) fn read_answer(&self, message: &Message<'_>) -> Option<Decision> {
         let mut said = message.parts.iter().filter_map(|part| match part.content {
             Content::Text(text) => Some(text),
             Content::Data(data) => acp::text(data, "optionId"),

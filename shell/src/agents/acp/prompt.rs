@@ -3,34 +3,34 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use a2a_mote_core::json::{Out, Text};
 use a2a_mote_core::model::Parts;
 
 use super::config::Permission;
-use super::link::{Call, Hold};
-use super::permission::{self, Question, Reply};
-use super::report::{Report, refusal};
-use super::sessions::{Lease, Session};
-use crate::base::{Allowance, Failure, Outcome, Sink};
+use super::link::{Hold, Inbox};
+use super::permission::{self, Decision, Question};
+use super::report::{Reporter, refusal};
+use super::sessions::{AgentSession, Lease};
+use crate::base::{Allowance, Failure, List, Outcome, json};
+use crate::format::acp::Serialized;
 use crate::format::acp::content::Block;
 use crate::format::acp::schema::{AGENT_METHOD_NAMES as METHODS, CancelNotification, SessionId};
-use crate::format::acp::{Id, Message};
+use crate::format::rpc::{self, Id, Message};
 use crate::hub::Turn;
 
 /// How long the agent has to end a prompt that was cancelled.
 const CANCEL_LIMIT: Duration = Duration::from_secs(10);
 
 /// If it is dropped before the agent has ended it, it is cancelled.
-pub(super) struct Prompt {
-    session: Arc<Session>,
-    report: Report,
+pub(super) struct AgentPrompt {
+    session: Arc<AgentSession>,
+    reporter: Reporter,
     /// None once it has ended.
     pending: Option<Pending>,
 }
 
 struct Pending {
     // The route goes before the lease, so that a session never has two.
-    call: Call,
+    inbox: Inbox,
     lease: Lease,
     link: Hold,
     id: SessionId,
@@ -38,7 +38,7 @@ struct Pending {
     unanswered: Option<Id>,
 }
 
-impl Prompt {
+impl AgentPrompt {
     pub(super) async fn send(
         lease: Lease,
         link: Hold,
@@ -46,34 +46,29 @@ impl Prompt {
         parts: Parts<'_>,
         allowance: &Allowance,
     ) -> Result<Self, Failure> {
-        let block = |part: &_| Block::of(part, link.offer().accepts);
-        if let Some(refused) = parts.iter().find(|part| block(part).is_none()) {
+        let accepts = link.capabilities().accepts;
+        if let Some(refused) = parts.iter().find(|&part| Block::of(part, accepts).is_none()) {
             let media_type = refused.media_type_or_default();
             return Err(
                 format!("the agent takes no {media_type} files; send text or a link").into()
             );
         }
-        let call = link.expect(Some(id.clone()));
-        let line = allowance.written(|out: Out<'_>| {
-            let (request, method) = (call.request, METHODS.session_prompt);
-            write!(Sink(out), r#"{{"jsonrpc":"2.0","id":{request},"method":"{method}","params":"#);
-            write!(Sink(out), r#"{{"sessionId":{},"prompt":["#, Text::new(&id.0).quoted());
-            for (index, part) in parts.iter().enumerate() {
-                out(if index == 0 { b"" } else { b"," });
-                block(&part).into_iter().for_each(|block| block.write(&part, out));
-            }
-            out(b"]}}\n");
+        let inbox = link.expect(Some(id.clone()));
+        let line = allowance.written(|out| {
+            let blocks = parts.iter().filter_map(|part| Block::of(part, accepts));
+            let params = json!({"sessionId": &*id.0, "prompt": List(blocks)});
+            rpc::request(inbox.request, METHODS.session_prompt, params).write(out);
         });
         link.outbox.send_buffer(line.await?);
-        let (session, report) = (Arc::clone(&lease.session), Report::default());
+        let (session, reporter) = (Arc::clone(&lease.session), Reporter::default());
         Ok(Self {
             session,
-            report,
-            pending: Some(Pending { call, lease, link, id, unanswered: None }),
+            reporter,
+            pending: Some(Pending { inbox, lease, link, id, unanswered: None }),
         })
     }
 
-    pub(super) fn session(&self) -> &Session {
+    pub(super) fn session(&self) -> &AgentSession {
         &self.session
     }
 
@@ -84,10 +79,10 @@ impl Prompt {
         permission: Permission,
     ) -> Result<Option<Question>, Failure> {
         while let Some(pending) = &mut self.pending {
-            let line = pending.call.next().await?;
-            match Message::parse(&line) {
+            let line = pending.inbox.next().await?;
+            match Message::parse_lenient(&line) {
                 Ok(Message::Notification { params: Some(params), .. }) => {
-                    self.report.update(turn, params).await?;
+                    self.reporter.update(turn, params).await?;
                 }
                 Ok(Message::Request { id, params: Some(request), .. }) => {
                     pending.unanswered = Some(id);
@@ -95,14 +90,14 @@ impl Prompt {
                         Permission::Allow => pending.answer(permission::allow(request)),
                         Permission::Deny => pending.answer(permission::deny(request)),
                         Permission::Ask => {
-                            let title = self.report.title(request.get("toolCall"));
+                            let title = self.reporter.title(request.get("toolCall"));
                             return Ok(Some(Question { title, line }));
                         }
                     }
                 }
                 Ok(Message::Response { outcome, .. }) => {
                     self.pending = None;
-                    self.report.end(turn, outcome.map_err(refusal)?)?;
+                    self.reporter.end(turn, outcome.map_err(refusal)?)?;
                 }
                 _ => {}
             }
@@ -110,16 +105,16 @@ impl Prompt {
         Ok(None)
     }
 
-    pub(super) fn answer(&mut self, reply: Reply) {
+    pub(super) fn answer(&mut self, decision: Decision) {
         if let Some(pending) = &mut self.pending {
-            pending.answer(reply);
+            pending.answer(decision);
         }
     }
 }
 
 /// The session stays busy until the agent has ended the prompt, so that its last words cannot be
 /// taken for the next one's first.
-impl Drop for Prompt {
+impl Drop for AgentPrompt {
     fn drop(&mut self) {
         let (Some(mut pending), Ok(runtime)) =
             (self.pending.take(), tokio::runtime::Handle::try_current())
@@ -137,17 +132,18 @@ impl Drop for Prompt {
 }
 
 impl Pending {
-    fn answer(&mut self, reply: Reply) {
+    fn answer(&mut self, decision: Decision) {
         if let Some(id) = self.unanswered.take() {
-            self.link.outbox.respond(&id, reply);
+            self.link.outbox.respond(&id, Serialized(decision));
         }
     }
 
     async fn wind_down(&mut self) -> Outcome {
-        self.link.outbox.notify(METHODS.session_cancel, CancelNotification::new(self.id.clone()));
+        let cancel = Serialized(CancelNotification::new(self.id.clone()));
+        self.link.outbox.notify(METHODS.session_cancel, cancel);
         loop {
             self.answer(permission::cancelled());
-            match Message::parse(&self.call.next().await?) {
+            match Message::parse_lenient(&self.inbox.next().await?) {
                 Ok(Message::Request { id, .. }) => self.unanswered = Some(id),
                 Ok(Message::Response { .. }) => return Ok(()),
                 _ => {}

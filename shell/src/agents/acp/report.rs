@@ -6,7 +6,7 @@ use a2a_mote_core::json::{Text, Value};
 use a2a_mote_core::model::{Artifact, Event, MAX_ID, TaskState};
 
 use crate::base::{Failure, Outcome};
-use crate::format::acp::content::Respelled;
+use crate::format::acp::content::BlocksAsParts;
 use crate::format::acp::schema::{ErrorCode, StopReason};
 use crate::format::acp::{self, excerpt};
 use crate::hub::Turn;
@@ -19,7 +19,7 @@ const MAX_REASON: usize = 1024;
 const UNTITLED: &str = "a tool call";
 
 #[derive(Default)]
-pub(super) struct Report {
+pub(super) struct Reporter {
     has_text: bool,
     files: u32,
     /// Ids and titles, the latest first.
@@ -28,7 +28,7 @@ pub(super) struct Report {
     last_status: String,
 }
 
-impl Report {
+impl Reporter {
     pub(super) async fn update(&mut self, turn: &Turn, params: Value<'_>) -> Outcome {
         let Some(update) = params.get("update") else { return Ok(()) };
         if acp::text(update, "sessionUpdate").is_some_and(|kind| kind != "agent_message_chunk") {
@@ -47,7 +47,7 @@ impl Report {
 
     /// Each file or link is an artifact of its own. A kind of block that is neither is skipped.
     async fn file(&mut self, turn: &Turn, block: Value<'_>) -> Outcome {
-        let file = Respelled::new(std::iter::once(block), &turn.allowance()).await?;
+        let file = BlocksAsParts::new(std::iter::once(block), &turn.allowance()).await?;
         let parts = file.parts().map_err(|error| format!("the agent sent a bad file: {error}"))?;
         if parts.iter().next().is_none() {
             return Ok(());

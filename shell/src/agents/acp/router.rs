@@ -8,8 +8,9 @@ use tokio::process::ChildStdout;
 use super::link::{Link, MAX_BACKLOG, Route};
 use super::permission::cancelled;
 use crate::base::{Allowance, Lines, Outcome, Printable};
-use crate::format::acp::schema::{CLIENT_METHOD_NAMES, Error};
-use crate::format::acp::{self, Id, Message, Unreadable};
+use crate::format::acp::schema::CLIENT_METHOD_NAMES;
+use crate::format::acp::{self, Serialized};
+use crate::format::rpc::{Error, Id, Message, Unreadable};
 
 /// How long one call with a full backlog may hold up the others, before it is cut off.
 const STALL_LIMIT: Duration = Duration::from_secs(5);
@@ -23,7 +24,7 @@ pub(super) async fn run(link: &Link, stdout: ChildStdout, name: &str) -> Outcome
     let (mut lines, mut strays) = (Lines::new(stdout, Allowance::PATIENCE), 0);
     while let Some(line) = lines.next(|| link.buffer()).await? {
         let content = line.trim_ascii();
-        let (route, request) = match Message::parse(content) {
+        let (route, request) = match Message::parse_lenient(content) {
             Ok(message) => address(link, message),
             Err(Unreadable::Syntax(error)) if content.starts_with(b"{") => {
                 return Err(error.to_string().into());
@@ -45,7 +46,7 @@ pub(super) async fn run(link: &Link, stdout: ChildStdout, name: &str) -> Outcome
             link.forget(route.request);
         }
         if let Some(id) = request {
-            link.outbox.respond(&id, cancelled());
+            link.outbox.respond(&id, Serialized(cancelled()));
         }
     }
     Ok(())

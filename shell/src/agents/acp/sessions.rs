@@ -9,20 +9,20 @@ use tokio::sync::OwnedMutexGuard;
 use super::config::Settings;
 use super::link::Link;
 use crate::base::{Failure, Outcome, Printable, lock};
-use crate::format::acp;
 use crate::format::acp::schema::{
     AGENT_METHOD_NAMES as METHODS, CloseSessionRequest, EnvVariable, LoadSessionRequest, McpServer,
     McpServerStdio, NewSessionRequest, ResumeSessionRequest, SessionId,
 };
+use crate::format::acp::{self, Serialized};
 use crate::hub::{Credential, Loan, Turn};
 
 pub(super) const MAX_SESSIONS: usize = 64;
 
 /// The least recently used comes first.
 #[derive(Default)]
-pub(super) struct Sessions(Mutex<Vec<Arc<Session>>>);
+pub(super) struct Sessions(Mutex<Vec<Arc<AgentSession>>>);
 
-pub(super) struct Session {
+pub(super) struct AgentSession {
     pub(super) caller: CallerId,
     context: String,
     credential: Option<Credential>,
@@ -33,12 +33,12 @@ pub(super) struct Session {
 
 /// The sole use of a session, until it is dropped.
 pub(super) struct Lease {
-    pub(super) session: Arc<Session>,
+    pub(super) session: Arc<AgentSession>,
     _guard: OwnedMutexGuard<()>,
 }
 
 impl Sessions {
-    pub(super) fn of(&self, turn: &Turn, context: String) -> Result<Arc<Session>, Failure> {
+    pub(super) fn of(&self, turn: &Turn, context: String) -> Result<Arc<AgentSession>, Failure> {
         let (mut all, caller) = (lock(&self.0), turn.allowance().caller);
         let session = match all.iter().position(|it| it.caller == caller && it.context == context) {
             Some(at) => all.remove(at),
@@ -48,7 +48,7 @@ impl Sessions {
                 }
                 let (opened, prompting) = Default::default();
                 let credential = Credential::for_agent_of(turn)?;
-                Arc::new(Session { caller, context, credential, opened, prompting })
+                Arc::new(AgentSession { caller, context, credential, opened, prompting })
             }
         };
         all.push(Arc::clone(&session));
@@ -87,7 +87,12 @@ impl Sessions {
 
     /// An agent that counts its sessions starts again from 1 in each run. The id's last owner must
     /// not then load another caller's conversation.
-    fn claim(&self, own: &Session, link: &Arc<Link>, id: SessionId) -> Result<SessionId, Failure> {
+    fn claim(
+        &self,
+        own: &AgentSession,
+        link: &Arc<Link>,
+        id: SessionId,
+    ) -> Result<SessionId, Failure> {
         let this_run = Arc::downgrade(link);
         own.forget();
         for other in lock(&self.0).iter() {
@@ -103,7 +108,7 @@ impl Sessions {
 }
 
 /// As in the store, the caller who holds the most gives up their oldest.
-fn evict(all: &mut Vec<Arc<Session>>) -> Outcome {
+fn evict(all: &mut Vec<Arc<AgentSession>>) -> Outcome {
     let held = |caller| all.iter().filter(|session| session.caller == caller).count();
     let unused = all.iter().enumerate().filter(|(_, session)| Arc::strong_count(session) == 1);
     let (at, _) =
@@ -111,11 +116,12 @@ fn evict(all: &mut Vec<Arc<Session>>) -> Outcome {
             format!("all {MAX_SESSIONS} of the agent's sessions are in use; try again shortly")
         })?;
     if let Some((id, run)) = lock(&all.remove(at).opened).take()
-        && let Some(link) = run.upgrade().filter(|link| link.offer().close)
+        && let Some(link) = run.upgrade().filter(|link| link.capabilities().close)
     {
         // The reply is of no use, and finds no route.
         let request = link.expect(None).request;
-        link.outbox.request(request, METHODS.session_close, CloseSessionRequest::new(id));
+        let params = Serialized(CloseSessionRequest::new(id));
+        link.outbox.request(request, METHODS.session_close, params);
     }
     Ok(())
 }
@@ -126,10 +132,10 @@ async fn reopen(
     config: &Settings,
     tools: Vec<McpServer>,
 ) -> Outcome {
-    if link.offer().resume {
+    if link.capabilities().resume {
         let request = ResumeSessionRequest::new(id, &config.command.folder).mcp_servers(tools);
         link.call(METHODS.session_resume, request, |_| ()).await
-    } else if link.offer().load {
+    } else if link.capabilities().load {
         let request = LoadSessionRequest::new(id, &config.command.folder).mcp_servers(tools);
         link.call(METHODS.session_load, request, |_| ()).await
     } else {
@@ -137,7 +143,7 @@ async fn reopen(
     }
 }
 
-impl Session {
+impl AgentSession {
     /// Waits for the context's earlier prompts.
     pub(super) async fn lease(self: Arc<Self>) -> Lease {
         Lease { _guard: Arc::clone(&self.prompting).lock_owned().await, session: self }

@@ -7,15 +7,15 @@
 //! |---|---|
 //! | `requests` | What each of the host's messages does |
 //! | `sessions` | Each session's context, and the task that waits in it |
-//! | `turn` | One prompt, as a message and its task |
+//! | `prompt` | One prompt, as a message and its task |
 //! | `relay`, `updates` | What in the remote's events is news, and writing it |
 //! | `references` | The extension that names an organisation, project or channel |
 
+mod prompt;
 mod references;
 mod relay;
 mod requests;
 mod sessions;
-mod turn;
 mod updates;
 
 use std::io;
@@ -29,8 +29,7 @@ use self::requests::Requests;
 use self::sessions::Sessions;
 use crate::base::{Allowance, Interrupt, LineError, Lines, Size};
 use crate::client::Peer;
-use crate::format::acp::schema::{Error, ErrorCode};
-use crate::format::acp::{Id, Outbox};
+use crate::format::rpc::{Code, Error, Id, Outbox};
 use crate::net::Connector;
 
 /// The largest line from the host, request to the agent, or event from it.
@@ -62,12 +61,8 @@ struct Adapter {
 impl Adapter {
     /// Never -32000, which would make the host ask its user to log in.
     fn failure(&self, reason: impl ToString) -> Error {
-        error(ErrorCode::InternalError, self.settings.peer.without_secrets(reason.to_string()))
+        Error::new(Code::INTERNAL_ERROR, self.settings.peer.without_secrets(reason.to_string()))
     }
-}
-
-fn error(code: ErrorCode, message: impl Into<String>) -> Error {
-    Error::new(code.into(), message)
 }
 
 pub(crate) async fn run(mut settings: Settings) -> io::Result<()> {
@@ -104,7 +99,7 @@ async fn read(adapter: &Adapter, requests: &mut Requests) -> io::Result<()> {
             Ok(None) => return Ok(()),
             Err(LineError::NoRoom(_)) => {
                 let message = format!("no room for the line; send at most {} bytes", MAX_MESSAGE.0);
-                adapter.outbox.refuse(&Id::null(), error(ErrorCode::InvalidRequest, message));
+                adapter.outbox.refuse(&Id::null(), Error::new(Code::INVALID_REQUEST, message));
             }
             Err(LineError::Io(fault)) => return Err(fault),
         }

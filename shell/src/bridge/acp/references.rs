@@ -1,6 +1,6 @@
 //! Where the conversation takes place, as the operator tells it. It authorises nothing.
 
-use a2a_mote_core::json::Text;
+use crate::base::{Entries, Json, json};
 
 const URI: &str = "urn:a2a-mote:extension:references:v1";
 
@@ -20,7 +20,7 @@ pub(crate) struct References {
 }
 
 impl References {
-    fn given(&self) -> impl Iterator<Item = (&'static str, &str)> {
+    fn given(&self) -> impl Iterator<Item = (&'static str, &str)> + Clone {
         [
             ("organization", &self.organization),
             ("project", &self.project),
@@ -37,9 +37,7 @@ impl References {
 
     /// A message's `extensions` and `metadata`, if it is in use.
     pub(super) fn json(&self) -> Option<[String; 2]> {
-        let member = |(key, value)| format!(r#""{key}":{}"#, Text::new(value).quoted());
-        let members = self.given().map(member).collect::<Vec<_>>().join(",");
-        self.extension()
-            .map(|uri| [format!(r#"["{uri}"]"#), format!(r#"{{"{uri}":{{{members}}}}}"#)])
+        let (extensions, metadata) = (json!([URI]), json!({URI: Entries(self.given())}));
+        self.given().next().map(|_| [extensions.to_json(), metadata.to_json()])
     }
 }

@@ -8,6 +8,7 @@ use a2a_mote_core::model::{
 };
 
 use super::updates::Updates;
+use crate::base::Failure;
 use crate::client::Reported;
 use crate::format::acp::excerpt;
 use crate::format::acp::schema::StopReason;
@@ -32,22 +33,22 @@ pub(super) struct Relay<'a> {
     muted: bool,
 }
 
-/// What has been said in this turn.
+/// What has been said in answer to this prompt.
 struct Answer<'a> {
     updates: Updates<'a>,
     has_begun: bool,
     /// Whether the last text was within a line, and whether more may run on from it.
     is_mid_line: bool,
     runs_on: bool,
-    whole: Gist,
-    paragraph: Gist,
+    whole: TextHash,
+    paragraph: TextHash,
 }
 
 /// Tells texts apart, white space aside, without keeping them.
 #[derive(Default)]
-struct Gist(DefaultHasher);
+struct TextHash(DefaultHasher);
 
-impl Gist {
+impl TextHash {
     fn add(&mut self, text: &str) {
         text.split_whitespace().for_each(|word| self.0.write(word.as_bytes()));
     }
@@ -145,11 +146,11 @@ impl<'a> Relay<'a> {
 
     /// Agents often end by repeating their answer, so that text is left out.
     pub(super) fn say(&mut self, message: &Message<'_>) {
-        let (answer, mut gist) = (&mut self.answer, Gist::default());
-        gist.add(&text_of(message));
+        let (answer, mut hash) = (&mut self.answer, TextHash::default());
+        hash.add(&text_of(message));
         let is_repeat = [&answer.whole, &answer.paragraph]
             .iter()
-            .any(|said| said.0.finish() == gist.0.finish());
+            .any(|said| said.0.finish() == hash.0.finish());
         answer.runs_on = false;
         let is_news = |part: &Part<'_>| !(is_repeat && matches!(part.content, Content::Text(_)));
         message.parts.iter().filter(is_news).for_each(|part| answer.add(&part));
@@ -178,14 +179,14 @@ impl<'a> Relay<'a> {
             && self.remarks.is_empty()
     }
 
-    /// How the turn ended, or why it failed.
-    pub(super) fn finish(&mut self) -> Result<StopReason, String> {
+    /// How the prompt ended, or why it failed.
+    pub(super) fn finish(&mut self) -> Result<StopReason, Failure> {
         let or_else = match self.state {
             Some(TaskState::Failed) if self.reason.is_empty() => {
-                return Err("the agent's task failed, and it gave no reason".to_owned());
+                return Err("the agent's task failed, and it gave no reason".into());
             }
             Some(TaskState::Failed) => {
-                return Err(format!("the agent's task failed: {}", self.reason));
+                return Err(format!("the agent's task failed: {}", self.reason).into());
             }
             Some(TaskState::Rejected) => return Ok(StopReason::Refusal),
             Some(TaskState::Canceled) => return Ok(StopReason::Cancelled),
@@ -214,7 +215,7 @@ impl Answer<'_> {
             }
         };
         if !(self.runs_on && is_prose) {
-            self.paragraph = Gist::default();
+            self.paragraph = TextHash::default();
             if self.is_mid_line {
                 self.updates.text("\n\n");
             }

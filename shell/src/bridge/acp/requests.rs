@@ -6,17 +6,17 @@ use std::time::Duration;
 use a2a_mote_core::json::{Text, Value};
 use tokio::task::JoinSet;
 
-use super::sessions::Session;
-use super::turn::Turn;
-use super::{Adapter, Settings, error};
+use super::prompt::HostPrompt;
+use super::sessions::HostSession;
+use super::{Adapter, Settings};
 use crate::base::Buffer;
 use crate::client::{Dialer, new_id};
 use crate::format::acp::schema::{
-    AGENT_METHOD_NAMES as METHODS, AgentCapabilities, CloseSessionResponse, Error, ErrorCode,
-    InitializeResponse, NewSessionResponse, PromptCapabilities, SessionCapabilities,
-    SessionCloseCapabilities,
+    AGENT_METHOD_NAMES as METHODS, AgentCapabilities, CloseSessionResponse, InitializeResponse,
+    NewSessionResponse, PromptCapabilities, SessionCapabilities, SessionCloseCapabilities,
 };
-use crate::format::acp::{self, Id, Message, ProtocolVersion, Unreadable};
+use crate::format::acp::{self, ProtocolVersion, Serialized};
+use crate::format::rpc::{Code, Error, Id, Message, Unreadable};
 use crate::net::Trust;
 
 /// Prompts, sessions being opened, and cancels that have yet to reach the remote.
@@ -35,25 +35,22 @@ impl Requests {
     }
 
     pub(super) fn handle(&mut self, line: Buffer) {
-        let (id, fault) = match Message::parse(&line) {
+        let (id, fault) = match Message::parse_lenient(&line) {
             Ok(Message::Request { id, method, params }) => {
                 match self.request(&id, method, params) {
                     Ok(None) => return,
-                    Ok(Some(turn)) => return drop(self.running.spawn(turn.run(line))),
+                    Ok(Some(prompt)) => return drop(self.running.spawn(prompt.run(line))),
                     Err(fault) => (id, fault),
                 }
             }
             Ok(Message::Notification { method, params }) if method == METHODS.session_cancel => {
                 return self.session(params).iter().for_each(|session| session.cancel());
             }
-            Ok(_) => return,
-            Err(_) if line.trim_ascii().is_empty() => return,
-            Err(Unreadable::Syntax(fault)) => {
-                (Id::null(), error(ErrorCode::ParseError, fault.to_string()))
-            }
-            Err(Unreadable::Shape) => (
+            Ok(_) | Err(Unreadable::Blank) => return,
+            Err(Unreadable::Syntax(fault)) => (Id::null(), Error::new(Code::PARSE_ERROR, fault)),
+            Err(Unreadable::BadRequest(_) | Unreadable::BadResponse) => (
                 Id::null(),
-                error(ErrorCode::InvalidRequest, "send one JSON-RPC message to a line"),
+                Error::new(Code::INVALID_REQUEST, "send one JSON-RPC message to a line"),
             ),
         };
         self.adapter.outbox.refuse(&id, fault);
@@ -70,35 +67,37 @@ impl Requests {
         id: &Id,
         method: Text<'_>,
         params: Option<Value<'_>>,
-    ) -> Result<Option<Turn>, Error> {
+    ) -> Result<Option<HostPrompt>, Error> {
         let adapter = Arc::clone(&self.adapter);
         if method == METHODS.initialize {
-            adapter.outbox.respond(id, offer());
+            adapter.outbox.respond(id, Serialized(handshake()));
         } else if method == METHODS.session_new {
             self.make_room()?;
             let id = id.clone();
             self.running.spawn(async move {
                 match open(&adapter).await {
-                    Ok(session) => adapter.outbox.respond(&id, NewSessionResponse::new(session)),
+                    Ok(session) => {
+                        adapter.outbox.respond(&id, Serialized(NewSessionResponse::new(session)))
+                    }
                     Err(fault) => adapter.outbox.refuse(&id, fault),
                 }
             });
         } else if method == METHODS.session_prompt {
             self.make_room()?;
-            return Turn::new(adapter, self.session(params)?, id.clone()).map(Some);
+            return HostPrompt::new(adapter, self.session(params)?, id.clone()).map(Some);
         } else if method == METHODS.session_close {
             adapter.sessions.close(&*self.session(params)?);
-            adapter.outbox.respond(id, CloseSessionResponse::new());
+            adapter.outbox.respond(id, Serialized(CloseSessionResponse::new()));
         } else {
             return Err(Error::method_not_found());
         }
         Ok(None)
     }
 
-    fn session(&self, params: Option<Value<'_>>) -> Result<Arc<Session>, Error> {
+    fn session(&self, params: Option<Value<'_>>) -> Result<Arc<HostSession>, Error> {
         let id = params.and_then(|params| acp::text(params, "sessionId"));
         id.and_then(|id| self.adapter.sessions.get(id))
-            .ok_or_else(|| error(ErrorCode::InvalidParams, "no such session; start a new one"))
+            .ok_or_else(|| Error::new(Code::INVALID_PARAMS, "no such session; start a new one"))
     }
 
     fn make_room(&mut self) -> Result<(), Error> {
@@ -112,7 +111,7 @@ impl Requests {
 }
 
 /// Version 1, whatever was asked for. Which files the agent takes is for it to say, at each prompt.
-fn offer() -> InitializeResponse {
+fn handshake() -> InitializeResponse {
     let capabilities = AgentCapabilities::new()
         .prompt_capabilities(
             PromptCapabilities::new().image(true).audio(true).embedded_context(true),

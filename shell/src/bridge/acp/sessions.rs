@@ -13,15 +13,15 @@ const MAX_SESSIONS: usize = 256;
 
 /// The least recently used comes first.
 #[derive(Default)]
-pub(super) struct Sessions(Mutex<Vec<Arc<Session>>>);
+pub(super) struct Sessions(Mutex<Vec<Arc<HostSession>>>);
 
 /// Set when a prompt is cancelled or has ended.
 pub(super) type Stop = Arc<SetOnce<()>>;
 
-pub(super) struct Session {
+pub(super) struct HostSession {
     pub(super) id: String,
     pub(super) client: Client,
-    /// Held through a turn, so a prompt that follows a cancel waits for it.
+    /// Held through a prompt, so one that follows a cancel waits for it.
     pub(super) conversation: tokio::sync::Mutex<Conversation>,
     latest: Mutex<Option<Stop>>,
 }
@@ -43,17 +43,17 @@ impl Sessions {
             all.remove(unused);
         }
         let (conversation, latest) = Default::default();
-        all.push(Arc::new(Session { id, client, conversation, latest }));
+        all.push(Arc::new(HostSession { id, client, conversation, latest }));
     }
 
-    pub(super) fn get(&self, id: Text<'_>) -> Option<Arc<Session>> {
+    pub(super) fn get(&self, id: Text<'_>) -> Option<Arc<HostSession>> {
         let mut all = lock(&self.0);
         let at = all.iter().position(|session| id == session.id.as_str())?;
         all[at..].rotate_left(1);
         all.last().cloned()
     }
 
-    pub(super) fn close(&self, session: &Session) {
+    pub(super) fn close(&self, session: &HostSession) {
         session.cancel();
         lock(&self.0).retain(|other| other.id != session.id);
     }
@@ -63,7 +63,7 @@ impl Sessions {
     }
 }
 
-impl Session {
+impl HostSession {
     /// None while another prompt runs.
     pub(super) fn begin(&self) -> Option<Stop> {
         let mut latest = lock(&self.latest);

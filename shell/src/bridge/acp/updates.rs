@@ -1,12 +1,12 @@
 //! Writing `session/update`, in lines that a host will take.
 
-use a2a_mote_core::json::Out;
 use a2a_mote_core::model::Part;
 
 use super::Adapter;
-use crate::base::Sink;
+use crate::base::{Items, json};
 use crate::format::acp::content::{Accepts, Block};
 use crate::format::acp::schema::CLIENT_METHOD_NAMES as METHODS;
+use crate::format::rpc::{self, Frame};
 
 /// Buzz takes lines of 10 MB, and a node by default of 8 MiB.
 const MAX_LINE: usize = 8 * 1024 * 1024;
@@ -37,11 +37,9 @@ impl<'a> Updates<'a> {
     }
 
     pub(super) fn file(self, part: &Part<'_>) {
-        let Some(block) = Block::of(part, EVERYTHING) else { return };
-        let mut len = 0;
-        self.write(MESSAGE, Some((block, part)), &mut |bytes| len += bytes.len());
-        if len <= MAX_LINE {
-            return self.send(MESSAGE, Some((block, part)));
+        let Some(block) = Block::of(*part, EVERYTHING) else { return };
+        if self.frame(MESSAGE, Some(block)).len() <= MAX_LINE {
+            return self.send(MESSAGE, Some(block));
         }
         self.text(&format!(
             "\n[A file of over {MAX_LINE} encoded bytes was left out; `mote task download` gets it.]\n"
@@ -58,26 +56,18 @@ impl<'a> Updates<'a> {
         let mut rest = text.as_str();
         while !rest.is_empty() {
             let (chunk, later) = rest.split_at(rest.floor_char_boundary(MAX_TEXT));
-            self.send(kind, Some((Block::Text, &Part::text(chunk))));
+            self.send(kind, Some(Block::text(chunk)));
             rest = later;
         }
     }
 
-    fn send(self, kind: &str, content: Option<(Block, &Part<'_>)>) {
-        let mut line = Vec::new();
-        self.write(kind, content, &mut |bytes| line.extend_from_slice(bytes));
-        line.shrink_to_fit();
-        self.adapter.outbox.send(line);
+    fn send(self, kind: &str, content: Option<Block<'_>>) {
+        self.adapter.outbox.send(&self.frame(kind, content));
     }
 
-    fn write(self, kind: &str, content: Option<(Block, &Part<'_>)>, out: Out<'_>) {
-        let (method, session) = (METHODS.session_update, self.session);
-        write!(Sink(out), r#"{{"jsonrpc":"2.0","method":"{method}","params":"#);
-        write!(Sink(out), r#"{{"sessionId":"{session}","update":{{"sessionUpdate":"{kind}""#);
-        if let Some((block, part)) = content {
-            out(br#","content":"#);
-            block.write(part, out);
-        }
-        out(b"}}}\n");
+    fn frame(self, kind: &str, content: Option<Block<'_>>) -> Frame<impl Items> {
+        let update = json!({"sessionUpdate": kind, "content"?: content});
+        let params = json!({"sessionId": self.session, "update": update});
+        rpc::notification(METHODS.session_update, params)
     }
 }

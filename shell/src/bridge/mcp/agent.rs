@@ -2,24 +2,25 @@
 
 use a2a_mote_core::model::ErrorKind;
 
+use super::tools::ToolError;
 use crate::base::{HIDDEN, Url};
 use crate::client::{CallError, Cause, Dialer, Peer, Peers, Reference};
 use crate::net::Trust;
 
-pub(super) struct Agent {
+pub(super) struct NamedAgent {
     peer: Peer,
     trust: Trust,
 }
 
-impl Agent {
+impl NamedAgent {
     /// Unlike the command line's REF, it is never a file, and a mistyped name is never looked up.
-    pub(super) fn named(name: &str, peers: &Peers) -> Result<Self, String> {
+    pub(super) fn named(name: &str, peers: &Peers) -> Result<Self, ToolError> {
         if let Some(peer) = peers.named.get(name) {
             return Ok(Self { peer: peer.clone(), trust: Trust::Typed });
         }
-        peers.allow_stranger().map_err(|error| error.to_string())?;
+        peers.allow_stranger().map_err(|error| ToolError(error.to_string()))?;
         let url = name.parse().map_err(|why| {
-            format!("agent must be a name from list_peers or an https:// URL: {why}")
+            ToolError(format!("agent must be a name from list_peers or an https:// URL: {why}"))
         })?;
         let peer = Peer::at(Reference::Url(url));
         Ok(Self { peer, trust: Trust::Learnt })

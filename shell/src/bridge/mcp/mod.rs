@@ -2,14 +2,22 @@
 //!
 //! One loop reads, starts calls and writes. It reads nothing while it writes, so a host that does
 //! not take its replies cannot make them pile up.
+//!
+//! | File | Job |
+//! |---|---|
+//! | `stdio`, `protocol` | The host's lines, and what each means |
+//! | `tools` | The tools' schemas, and the checks on their arguments |
+//! | `toolbox`, `running` | What each tool does, and the calls that are under way |
+//! | `agent` | The agent that a call names |
+//! | `report`, `excerpt` | Its answer as text, cut to size |
 
 mod agent;
-mod calls;
 mod excerpt;
 mod protocol;
 mod report;
 mod running;
 mod stdio;
+mod toolbox;
 mod tools;
 
 use std::io;
@@ -18,11 +26,11 @@ use std::time::Duration;
 
 use tokio::time::{Instant, timeout_at};
 
-use self::calls::Calls;
-use self::protocol::{Incoming, Reply};
+use self::protocol::{Incoming, Responder, Response};
 use self::running::Running;
-use self::stdio::{Line, Stdio};
-use self::tools::Request;
+use self::stdio::{Input, Stdio};
+use self::toolbox::Toolbox;
+use self::tools::{ToolCall, ToolError};
 use crate::base::{Allowance, Bucket, Rate};
 use crate::client::Peers;
 
@@ -32,62 +40,60 @@ const FAREWELL: Duration = Duration::from_secs(5);
 const CALLS: Rate = Rate { count: 30, period: Duration::from_secs(30) };
 const TOO_MANY_CALLS: &str = "too many calls: wait 1 s and try again; to wait for a task, give get_task wait_seconds instead of polling";
 
-/// A tool's text. An error is for the model too, and names the cause and the fix.
-type Outcome = Result<String, String>;
-
-struct Session {
+struct Server {
     read_only: bool,
-    calls: Arc<Calls>,
+    toolbox: Arc<Toolbox>,
     rate: Bucket,
     running: Running,
 }
 
 pub(crate) async fn run(peers: Peers, allowance: Allowance, read_only: bool) -> io::Result<()> {
-    let (calls, rate) =
-        (Arc::new(Calls::new(peers, allowance)), Bucket::whole(Instant::now().into_std()));
-    let mut session = Session { read_only, calls, rate, running: Running::default() };
+    let (toolbox, rate) =
+        (Arc::new(Toolbox::new(peers, allowance)), Bucket::whole(Instant::now().into_std()));
+    let mut server = Server { read_only, toolbox, rate, running: Running::default() };
     let mut stdio = Stdio::new();
     loop {
-        let reply = tokio::select! {
+        let response = tokio::select! {
             biased;
-            Some(reply) = session.running.next() => Some(reply),
+            Some(response) = server.running.next() => Some(response),
             line = stdio.read() => match line? {
-                Line::Whole(line) => session.handle(&line),
-                Line::TooLong => Some(protocol::too_long(stdio::MAX_LINE)),
-                Line::End => break,
+                Input::Line(line) => server.handle(&line),
+                Input::TooLong => Some(protocol::too_long(stdio::MAX_LINE)),
+                Input::End => break,
             },
         };
-        if let Some(reply) = reply {
-            stdio.write(reply).await?;
+        if let Some(response) = response {
+            stdio.write(&response).await?;
         }
     }
     let deadline = Instant::now() + FAREWELL;
-    while let Ok(Some(reply)) = timeout_at(deadline, session.running.next()).await {
-        stdio.write(reply).await?;
+    while let Ok(Some(response)) = timeout_at(deadline, server.running.next()).await {
+        stdio.write(&response).await?;
     }
     Ok(())
 }
 
-impl Session {
-    /// Returns the reply, if one is due at once.
-    fn handle(&mut self, line: &[u8]) -> Option<String> {
+impl Server {
+    /// Returns the response, if one is due at once.
+    fn handle(&mut self, line: &[u8]) -> Option<Response> {
         match protocol::read(line, self.read_only) {
             Incoming::Ignored => None,
-            Incoming::Answered(reply) => Some(reply),
+            Incoming::Answered(response) => Some(response),
             Incoming::Cancel(id) => {
                 self.running.cancel(id);
                 None
             }
-            Incoming::Call(reply, request) => {
-                let started = request.and_then(|request| self.start(&reply, request));
-                started.err().map(|refusal| reply.outcome(&Err(refusal)))
+            Incoming::Call(responder, call) => {
+                let started = call.and_then(|call| self.start(&responder, call));
+                started.err().map(|refusal| responder.tool_result(&Err(refusal)))
             }
         }
     }
 
-    fn start(&mut self, reply: &Reply, request: Request) -> Result<(), String> {
-        self.rate.admit(CALLS, Instant::now().into_std()).map_err(|_| TOO_MANY_CALLS)?;
-        let calls = Arc::clone(&self.calls);
-        self.running.start(reply.clone(), async move { calls.run(request).await })
+    fn start(&mut self, responder: &Responder, call: ToolCall) -> Result<(), ToolError> {
+        let admitted = self.rate.admit(CALLS, Instant::now().into_std());
+        admitted.map_err(|_| ToolError(TOO_MANY_CALLS.to_owned()))?;
+        let toolbox = Arc::clone(&self.toolbox);
+        self.running.start(responder.clone(), async move { toolbox.run(call).await })
     }
 }

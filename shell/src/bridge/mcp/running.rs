@@ -1,49 +1,51 @@
 //! The tool calls that have started and have not been answered.
 
+use a2a_mote_core::json::Value;
 use tokio::task::{AbortHandle, JoinSet};
 
-use super::Outcome;
-use super::protocol::Reply;
+use super::protocol::{Responder, Response};
+use super::tools::{ToolError, ToolResult};
 
 const MAX_RUNNING: usize = 8;
 
 #[derive(Default)]
 pub(super) struct Running {
-    tasks: JoinSet<Outcome>,
+    tasks: JoinSet<ToolResult>,
     /// A cancelled call leaves this at once, so it is never answered.
-    awaited: Vec<(AbortHandle, Reply)>,
+    awaited: Vec<(AbortHandle, Responder)>,
 }
 
 impl Running {
     pub(super) fn start(
         &mut self,
-        reply: Reply,
-        call: impl Future<Output = Outcome> + Send + 'static,
-    ) -> Result<(), String> {
+        responder: Responder,
+        call: impl Future<Output = ToolResult> + Send + 'static,
+    ) -> Result<(), ToolError> {
         if self.awaited.len() >= MAX_RUNNING {
-            return Err(format!(
+            return Err(ToolError(format!(
                 "{MAX_RUNNING} calls are running already; try again when one has returned"
-            ));
+            )));
         }
-        self.awaited.push((self.tasks.spawn(call), reply));
+        self.awaited.push((self.tasks.spawn(call), responder));
         Ok(())
     }
 
     /// Stops waiting. The agent's task goes on.
-    pub(super) fn cancel(&mut self, id: &str) {
+    pub(super) fn cancel(&mut self, id: Value<'_>) {
         self.awaited
-            .extract_if(.., |(_, reply)| reply.is_to(id))
+            .extract_if(.., |(_, responder)| responder.answers(id))
             .for_each(|(task, _)| task.abort());
     }
 
-    /// The next reply, or None if nothing runs. Dropping the future loses nothing.
-    pub(super) async fn next(&mut self) -> Option<String> {
+    /// The next response, or None if nothing runs. Dropping the future loses nothing.
+    pub(super) async fn next(&mut self) -> Option<Response> {
         loop {
-            let (id, outcome) = self.tasks.join_next_with_id().await?.unwrap_or_else(|error| {
-                (error.id(), Err("mote failed inside; its log on stderr says more".to_owned()))
+            let (id, result) = self.tasks.join_next_with_id().await?.unwrap_or_else(|error| {
+                let why = "mote failed inside; its log on stderr says more";
+                (error.id(), Err(ToolError(why.to_owned())))
             });
             if let Some(at) = self.awaited.iter().position(|(task, _)| task.id() == id) {
-                return Some(self.awaited.swap_remove(at).1.outcome(&outcome));
+                return Some(self.awaited.swap_remove(at).1.tool_result(&result));
             }
         }
     }

@@ -1,18 +1,16 @@
 //! Lines of bounded length from stdin, and lines to stdout.
 
 use std::io;
-use std::time::Duration;
 
-use tokio::io::{AsyncWriteExt, Stdin, Stdout};
+use tokio::io::{Stdin, Stdout};
 
 use crate::base::{Allowance, Buffer, LineError, Lines};
+use crate::format::rpc::{WRITE_LIMIT, WriteError, write_line};
 
 pub(super) const MAX_LINE: usize = 1024 * 1024;
-/// How long the host may leave a reply unread.
-const WRITE_LIMIT: Duration = Duration::from_mins(5);
 
-pub(super) enum Line {
-    Whole(Buffer),
+pub(super) enum Input {
+    Line(Buffer),
     /// It is skipped, up to its end.
     TooLong,
     End,
@@ -36,22 +34,21 @@ impl Stdio {
     }
 
     /// Dropping the future loses nothing.
-    pub(super) async fn read(&mut self) -> io::Result<Line> {
+    pub(super) async fn read(&mut self) -> io::Result<Input> {
         match self.input.next(|| self.room.buffer()).await {
-            Err(LineError::NoRoom(_)) => Ok(Line::TooLong),
+            Err(LineError::NoRoom(_)) => Ok(Input::TooLong),
             Err(LineError::Io(fault)) => Err(fault),
-            Ok(line) => Ok(line.map_or(Line::End, Line::Whole)),
+            Ok(line) => Ok(line.map_or(Input::End, Input::Line)),
         }
     }
 
-    pub(super) async fn write(&mut self, mut line: String) -> io::Result<()> {
-        line.push('\n');
-        let write = async {
-            self.output.write_all(line.as_bytes()).await?;
-            self.output.flush().await
-        };
-        tokio::time::timeout(WRITE_LIMIT, write).await.map_err(|_| {
-            io::Error::other(format!("the MCP host read nothing for {} s", WRITE_LIMIT.as_secs()))
-        })?
+    pub(super) async fn write(&mut self, line: &[u8]) -> io::Result<()> {
+        write_line(&mut self.output, line).await.map_err(|error| match error {
+            WriteError::Unread => io::Error::other(format!(
+                "the MCP host read nothing for {} s",
+                WRITE_LIMIT.as_secs()
+            )),
+            WriteError::Io(fault) => fault,
+        })
     }
 }

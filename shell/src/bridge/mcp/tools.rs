@@ -5,6 +5,7 @@ use std::time::Duration;
 use a2a_mote_core::json::{Text, Value};
 
 use super::excerpt::label;
+use crate::base::{Entries, Json, List, json};
 
 /// The longest wait that a model may ask for. It leaves a call time to fetch the task afterwards.
 pub(super) const MAX_WAIT: Duration = Duration::from_secs(45);
@@ -20,7 +21,7 @@ pub(super) enum Action {
 }
 
 /// A call whose arguments have been checked. The tool's required ones are there.
-pub(super) struct Request {
+pub(super) struct ToolCall {
     pub(super) action: Action,
     pub(super) agent: String,
     pub(super) text: Option<String>,
@@ -32,6 +33,12 @@ pub(super) struct Request {
     pub(super) offset: usize,
 }
 
+/// Text for the model, whether or not the call worked.
+pub(super) type ToolResult = Result<String, ToolError>;
+
+/// It names the cause and the fix.
+pub(super) struct ToolError(pub(super) String);
+
 pub(super) struct Tool {
     action: Action,
     name: &'static str,
@@ -40,8 +47,11 @@ pub(super) struct Tool {
     optional: &'static [Argument],
 }
 
-/// A name, a kind and a description.
-struct Argument(&'static str, Kind, &'static str);
+struct Argument {
+    name: &'static str,
+    kind: Kind,
+    about: &'static str,
+}
 
 #[derive(Clone, Copy)]
 enum Kind {
@@ -50,11 +60,18 @@ enum Kind {
     Object,
 }
 
-const AGENT: Argument =
-    Argument("agent", Kind::String, "A name from list_peers, or an agent's public https:// URL");
-const TASK: Argument = Argument("task_id", Kind::String, "The task's id, from send_message");
-const OFFSET: Argument =
-    Argument("offset", Kind::Count, "Where to go on reading, when the last result was cut");
+const AGENT: Argument = Argument {
+    name: "agent",
+    kind: Kind::String,
+    about: "A name from list_peers, or an agent's public https:// URL",
+};
+const TASK: Argument =
+    Argument { name: "task_id", kind: Kind::String, about: "The task's id, from send_message" };
+const OFFSET: Argument = Argument {
+    name: "offset",
+    kind: Kind::Count,
+    about: "Where to go on reading, when the last result was cut",
+};
 
 const TOOLS: [Tool; 5] = [
     Tool {
@@ -77,11 +94,31 @@ const TOOLS: [Tool; 5] = [
         about: "Ask an agent to do something, and get its answer. A job that takes longer returns a task_id for get_task.",
         required: &[AGENT],
         optional: &[
-            Argument("text", Kind::String, "The message. Give text, data or both"),
-            Argument("data", Kind::Object, "Structured input, for an agent that takes it"),
-            Argument("context_id", Kind::String, "Continues the conversation with this id"),
-            Argument("task_id", Kind::String, "Answers this task, which is waiting for input"),
-            Argument("wait_seconds", Kind::Count, "How long to wait: 20 by default, at most 45"),
+            Argument {
+                name: "text",
+                kind: Kind::String,
+                about: "The message. Give text, data or both",
+            },
+            Argument {
+                name: "data",
+                kind: Kind::Object,
+                about: "Structured input, for an agent that takes it",
+            },
+            Argument {
+                name: "context_id",
+                kind: Kind::String,
+                about: "Continues the conversation with this id",
+            },
+            Argument {
+                name: "task_id",
+                kind: Kind::String,
+                about: "Answers this task, which is waiting for input",
+            },
+            Argument {
+                name: "wait_seconds",
+                kind: Kind::Count,
+                about: "How long to wait: 20 by default, at most 45",
+            },
         ],
     },
     Tool {
@@ -90,7 +127,11 @@ const TOOLS: [Tool; 5] = [
         about: "Get a task's state, and its result so far.",
         required: &[AGENT, TASK],
         optional: &[
-            Argument("wait_seconds", Kind::Count, "How long to wait for its end: at most 45"),
+            Argument {
+                name: "wait_seconds",
+                kind: Kind::Count,
+                about: "How long to wait for its end: at most 45",
+            },
             OFFSET,
         ],
     },
@@ -103,14 +144,9 @@ const TOOLS: [Tool; 5] = [
     },
 ];
 
-/// A JSON array.
-pub(super) fn list(read_only: bool) -> String {
-    let offered = TOOLS.iter().filter(|tool| !(read_only && tool.changes_things()));
-    format!("[{}]", joined(offered.map(Tool::definition)))
-}
-
-fn joined(items: impl Iterator<Item = String>) -> String {
-    items.collect::<Vec<_>>().join(", ")
+pub(super) fn list(read_only: bool) -> impl Json {
+    let offered = TOOLS.iter().filter(move |tool| !(read_only && tool.changes_things()));
+    List(offered.map(Tool::definition))
 }
 
 impl Tool {
@@ -122,53 +158,54 @@ impl Tool {
         matches!(self.action, Action::Send | Action::Cancel)
     }
 
-    fn arguments(&self) -> impl Iterator<Item = &Argument> {
+    fn arguments(&self) -> impl Iterator<Item = &Argument> + Clone {
         self.required.iter().chain(self.optional)
     }
 
-    fn definition(&self) -> String {
-        let properties = joined(self.arguments().map(|Argument(name, kind, about)| {
-            format!(r#""{name}":{{{},"description":{}}}"#, kind.schema(), Text::new(about).quoted())
-        }));
-        let required = joined(self.required.iter().map(|Argument(name, ..)| format!("\"{name}\"")));
-        let schema = format!(
-            r#"{{"type":"object","properties":{{{properties}}},"required":[{required}],"additionalProperties":false}}"#
-        );
-        format!(
-            r#"{{"name":"{}","description":{},"inputSchema":{schema},"annotations":{{"readOnlyHint":{},"openWorldHint":{}}}}}"#,
-            self.name,
-            Text::new(self.about).quoted(),
-            !self.changes_things(),
-            self.action != Action::ListPeers,
-        )
+    fn definition(&self) -> impl Json {
+        json!({
+            "name": self.name,
+            "description": self.about,
+            "inputSchema": {
+                "type": "object",
+                "properties": Entries(self.arguments().map(|it| (it.name, it.schema()))),
+                "required": List(self.required.iter().map(|it| it.name)),
+                "additionalProperties": false,
+            },
+            "annotations": {
+                "readOnlyHint": !self.changes_things(),
+                "openWorldHint": self.action != Action::ListPeers,
+            },
+        })
     }
 
     pub(super) fn read(
         &self,
         given: Option<Value<'_>>,
         read_only: bool,
-    ) -> Result<Request, String> {
+    ) -> Result<ToolCall, ToolError> {
         if read_only && self.changes_things() {
-            return Err(format!(
+            return Err(ToolError(format!(
                 "{} is off, because mote mcp was started with --read-only; only the operator can change that",
                 self.name
-            ));
+            )));
         }
         let given = given.filter(|&given| is_set(given));
         given.map_or(Ok(()), |given| self.check(given))?;
         let get = |name| given?.get(name).filter(|&value| is_set(value));
-        if let Some(Argument(name, _, about)) = self.required.iter().find(|it| get(it.0).is_none())
+        if let Some(Argument { name, about, .. }) =
+            self.required.iter().find(|it| get(it.name).is_none())
         {
-            return Err(format!("{} needs {name}: {about}", self.name));
+            return Err(ToolError(format!("{} needs {name}: {about}", self.name)));
         }
         let string = |name| Some(get(name)?.as_text()?.to_string());
         let count = |name| u64::try_from(get(name)?.as_i64()?).ok();
         let sends = self.action == Action::Send;
         if sends && get("text").or(get("data")).is_none() {
-            return Err(format!("{} needs text or data", self.name));
+            return Err(ToolError(format!("{} needs text or data", self.name)));
         }
         let usual_wait = if sends { SEND_WAIT } else { Duration::ZERO };
-        Ok(Request {
+        Ok(ToolCall {
             action: self.action,
             agent: string("agent").unwrap_or_default(),
             text: string("text"),
@@ -180,12 +217,17 @@ impl Tool {
         })
     }
 
-    fn check(&self, given: Value<'_>) -> Result<(), String> {
+    fn check(&self, given: Value<'_>) -> Result<(), ToolError> {
         Kind::Object.check("arguments", given)?;
         for (key, value) in given.members().filter(|&(_, value)| is_set(value)) {
-            let Some(Argument(name, kind, _)) = self.arguments().find(|it| key == it.0) else {
-                let known = joined(self.arguments().map(|it| it.0.to_owned()));
-                return Err(format!("{} takes no {}; it takes {known}", self.name, label(key)));
+            let Some(Argument { name, kind, .. }) = self.arguments().find(|it| key == it.name)
+            else {
+                let known = self.arguments().map(|it| it.name).collect::<Vec<_>>().join(", ");
+                return Err(ToolError(format!(
+                    "{} takes no {}; it takes {known}",
+                    self.name,
+                    label(key)
+                )));
             };
             kind.check(name, value)?;
         }
@@ -198,21 +240,24 @@ fn is_set(value: Value<'_>) -> bool {
     !matches!(value.as_json(), "null" | "\"\"")
 }
 
-impl Kind {
-    fn schema(self) -> &'static str {
-        match self {
-            Self::String => r#""type":"string""#,
-            Self::Count => r#""type":"integer","minimum":0"#,
-            Self::Object => r#""type":"object""#,
-        }
+impl Argument {
+    fn schema(&self) -> impl Json {
+        let (kind, minimum) = match self.kind {
+            Kind::String => ("string", None),
+            Kind::Count => ("integer", Some(0)),
+            Kind::Object => ("object", None),
+        };
+        json!({"type": kind, "minimum"?: minimum, "description": self.about})
     }
+}
 
-    fn check(self, name: &str, value: Value<'_>) -> Result<(), String> {
+impl Kind {
+    fn check(self, name: &str, value: Value<'_>) -> Result<(), ToolError> {
         let (fits, wanted) = match self {
             Self::String => (value.as_text().is_some(), "a string"),
             Self::Count => (value.as_i64().is_some_and(|it| it >= 0), "a whole number, 0 or more"),
             Self::Object => (value.is_object(), "a JSON object"),
         };
-        if fits { Ok(()) } else { Err(format!("{name} must be {wanted}")) }
+        if fits { Ok(()) } else { Err(ToolError(format!("{name} must be {wanted}"))) }
     }
 }

@@ -8,7 +8,7 @@ use base64::engine::general_purpose::STANDARD as BASE64;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 
 use super::{excerpt, text};
-use crate::base::{Allowance, Buffer, Sink};
+use crate::base::{Allowance, Buffer, Failure, Json, List, Sink, Written, json};
 
 /// How much is encoded at a time. A multiple of three, so that base64 pads only the end.
 const STEP: usize = 1536;
@@ -23,9 +23,15 @@ pub(crate) struct Accepts {
     pub(crate) embedded: bool,
 }
 
-/// The kind of block that carries a part.
+/// A part, as the block that carries it. Its content is streamed, never copied.
 #[derive(Clone, Copy)]
-pub(crate) enum Block {
+pub(crate) struct Block<'a> {
+    kind: Kind,
+    part: Part<'a>,
+}
+
+#[derive(Clone, Copy)]
+enum Kind {
     Text,
     Link,
     Image,
@@ -34,52 +40,80 @@ pub(crate) enum Block {
     BinaryFile,
 }
 
-impl Block {
+impl<'a> Block<'a> {
     /// None if the other side takes no such thing.
-    pub(crate) fn of(part: &Part<'_>, accepts: Accepts) -> Option<Self> {
+    pub(crate) fn of(part: Part<'a>, accepts: Accepts) -> Option<Self> {
         let is = |kind| excerpt(part.media_type_or_default(), MAX_NAME).starts_with(kind);
-        match part.content {
-            Content::Text(_) | Content::Data(_) => Some(Self::Text),
-            Content::Url(_) => Some(Self::Link),
-            _ if accepts.image && is("image/") => Some(Self::Image),
-            _ if accepts.audio && is("audio/") => Some(Self::Audio),
-            _ if is_text(part) => Some(if accepts.embedded { Self::TextFile } else { Self::Text }),
-            _ => accepts.embedded.then_some(Self::BinaryFile),
-        }
-    }
-
-    pub(crate) fn write(self, part: &Part<'_>, out: Out<'_>) {
-        let (before, after) = self.frame(part);
-        write!(Sink(out), "{{\"type\":{before}:\"");
-        let (mut reader, mut buffer) = (part.reader(), [0; STEP]);
-        while let len @ 1.. = reader.read(&mut buffer) {
-            match self {
-                Self::Text | Self::Link | Self::TextFile => escape(&buffer[..len], out),
-                _ => out(BASE64.encode(&buffer[..len]).as_bytes()),
+        let kind = match part.content {
+            Content::Text(_) | Content::Data(_) => Kind::Text,
+            Content::Url(_) => Kind::Link,
+            _ if accepts.image && is("image/") => Kind::Image,
+            _ if accepts.audio && is("audio/") => Kind::Audio,
+            _ if is_text(&part) => {
+                if accepts.embedded {
+                    Kind::TextFile
+                } else {
+                    Kind::Text
+                }
             }
-        }
-        write!(Sink(out), "\"{after}");
-    }
-
-    /// The JSON from the block's type to the key of its content, and what follows the content.
-    fn frame(self, part: &Part<'_>) -> (String, &'static str) {
-        let name = excerpt(part.filename.unwrap_or("file".into()), MAX_NAME);
-        let media_type = format!(r#""mimeType":{},"#, part.media_type_or_default().quoted());
-        let resource = |key| {
-            let uri = format!("attachment:///{}", utf8_percent_encode(&name, ESCAPED_IN_NAME));
-            (format!(r#""resource","resource":{{"uri":"{uri}",{media_type}"{key}""#), "}}")
+            _ => accepts.embedded.then_some(Kind::BinaryFile)?,
         };
-        match self {
-            Self::Text => (r#""text","text""#.to_owned(), "}"),
-            Self::Link => {
-                let stated = if part.media_type.is_some() { &media_type } else { "" };
-                let name = Text::new(&name).quoted();
-                (format!(r#""resource_link","name":{name},{stated}"uri""#), "}")
+        Some(Self { kind, part })
+    }
+
+    pub(crate) fn text(text: &'a str) -> Self {
+        Self { kind: Kind::Text, part: Part::text(text) }
+    }
+
+    fn name(&self) -> String {
+        excerpt(self.part.filename.unwrap_or("file".into()), MAX_NAME)
+    }
+
+    /// The content as a string, each step of it put through `encode`.
+    fn content(&self, encode: fn(&[u8], Out<'_>)) -> impl Json {
+        Written(move |out: Out<'_>| {
+            let (mut reader, mut buffer) = (self.part.reader(), [0; STEP]);
+            out(b"\"");
+            while let len @ 1.. = reader.read(&mut buffer) {
+                encode(&buffer[..len], out);
             }
-            Self::Image => (format!(r#""image",{media_type}"data""#), "}"),
-            Self::Audio => (format!(r#""audio",{media_type}"data""#), "}"),
-            Self::TextFile => resource("text"),
-            Self::BinaryFile => resource("blob"),
+            out(b"\"");
+        })
+    }
+
+    fn link(&self) -> impl Json {
+        json!({
+            "type": "resource_link",
+            "name": self.name(),
+            "mimeType"?: self.part.media_type,
+            "uri": self.content(escape),
+        })
+    }
+
+    fn media(&self, kind: &str) -> impl Json {
+        let media_type = self.part.media_type_or_default();
+        json!({"type": kind, "mimeType": media_type, "data": self.content(base64)})
+    }
+
+    fn resource(&self, key: &str, encode: fn(&[u8], Out<'_>)) -> impl Json {
+        let uri = format!("attachment:///{}", utf8_percent_encode(&self.name(), ESCAPED_IN_NAME));
+        let media_type = self.part.media_type_or_default();
+        json!({
+            "type": "resource",
+            "resource": {"uri": uri, "mimeType": media_type, key: self.content(encode)},
+        })
+    }
+}
+
+impl Json for Block<'_> {
+    fn write(&self, out: Out<'_>) {
+        match self.kind {
+            Kind::Text => json!({"type": "text", "text": self.content(escape)}).write(out),
+            Kind::Link => self.link().write(out),
+            Kind::Image => self.media("image").write(out),
+            Kind::Audio => self.media("audio").write(out),
+            Kind::TextFile => self.resource("text", escape).write(out),
+            Kind::BinaryFile => self.resource("blob", base64).write(out),
         }
     }
 }
@@ -102,6 +136,10 @@ fn is_text(part: &Part<'_>) -> bool {
     kept == 0
 }
 
+fn base64(bytes: &[u8], out: Out<'_>) {
+    out(BASE64.encode(bytes).as_bytes());
+}
+
 /// By bytes, because a step may end inside a character.
 fn escape(text: &[u8], out: Out<'_>) {
     for run in text.split_inclusive(|&byte| matches!(byte, b'"' | b'\\' | ..b' ')) {
@@ -116,48 +154,35 @@ fn escape(text: &[u8], out: Out<'_>) {
     }
 }
 
-/// Blocks, respelled as a message for the core to check and read.
-pub(crate) struct Respelled(Buffer);
+/// Blocks, rewritten as a message for the core to check and read.
+pub(crate) struct BlocksAsParts(Buffer);
 
-impl Respelled {
+impl BlocksAsParts {
     /// A block with no text, bytes or link is left out.
     pub(crate) async fn new<'a>(
         blocks: impl Iterator<Item = Value<'a>> + Clone,
         allowance: &Allowance,
     ) -> Result<Self, Error> {
         let write = move |out: Out<'_>| {
-            out(br#"{"message":{"parts":["#);
-            for (index, (key, content, block)) in blocks.clone().filter_map(content_of).enumerate()
-            {
-                let comma = if index == 0 { "" } else { "," };
-                write!(Sink(out), r#"{comma}{{"{key}":{}"#, content.quoted());
-                if let Some(media_type) = text(block, "mimeType") {
-                    write!(Sink(out), r#","mediaType":{}"#, media_type.quoted());
-                }
-                if let Some(name) = name_of(block) {
-                    write!(Sink(out), r#","filename":{}"#, Text::new(&name).quoted());
-                }
-                out(b"}");
-            }
-            out(b"]}}");
+            json!({"message": {"parts": List(blocks.clone().filter_map(part_of))}}).write(out);
         };
         allowance.written(write).await.map(Self)
     }
 
-    pub(crate) fn parts(&self) -> Result<Parts<'_>, String> {
-        let json = Value::parse(&self.0).map_err(|error| error.to_string())?;
-        match read_event(json).map_err(|error| error.to_string())? {
+    pub(crate) fn parts(&self) -> Result<Parts<'_>, Failure> {
+        match read_event(Value::parse(&self.0)?)? {
             Event::Message(message) => Ok(message.parts),
             _ => Ok(Parts::from(&[])),
         }
     }
 }
 
-/// The key of the part's content, that content, and the object that describes it.
-fn content_of(block: Value<'_>) -> Option<(&'static str, Text<'_>, Value<'_>)> {
+fn part_of(block: Value<'_>) -> Option<impl Json> {
     let block = block.get("resource").unwrap_or(block);
     let keys = [("data", "raw"), ("blob", "raw"), ("text", "text"), ("uri", "url")];
-    keys.into_iter().find_map(|(theirs, ours)| Some((ours, text(block, theirs)?, block)))
+    let (key, content) =
+        keys.into_iter().find_map(|(theirs, ours)| Some((ours, text(block, theirs)?)))?;
+    Some(json!({key: content, "mediaType"?: text(block, "mimeType"), "filename"?: name_of(block)}))
 }
 
 fn name_of(block: Value<'_>) -> Option<String> {

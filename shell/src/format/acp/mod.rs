@@ -1,20 +1,29 @@
-//! The Agent Client Protocol, for either side: JSON-RPC 2.0, a message to a line.
+//! The Agent Client Protocol, for either side. Its envelope is [`rpc`](super::rpc).
 //!
 //! What is written comes from the schema crate's types. What arrives is read in place, with the
 //! core's scanner, because serde's trees take many times the size of their text.
 
 pub(crate) mod content;
-mod message;
-mod outbox;
 
-use a2a_mote_core::json::{Text, Value};
+use a2a_mote_core::json::{Out, Text, Value};
 pub(crate) use agent_client_protocol_schema::{ProtocolVersion, v1 as schema};
-pub(crate) use message::{Id, Message, Unreadable};
-pub(crate) use outbox::Outbox;
+use serde::Serialize;
 use serde::de::DeserializeOwned;
+
+use crate::base::Json;
 
 /// The longest span that serde is given.
 const MAX_WORD: usize = 64;
+
+/// One of the schema's types, as [`Json`].
+pub(crate) struct Serialized<T>(pub(crate) T);
+
+impl<T: Serialize> Json for Serialized<T> {
+    fn write(&self, out: Out<'_>) {
+        // Only a path that is not UTF-8 has no JSON form, and the config refuses those.
+        out(serde_json::to_string(&self.0).as_deref().unwrap_or("null").as_bytes());
+    }
+}
 
 /// The member called `key`, if it is a value of one of the schema's enums.
 pub(crate) fn word<T: DeserializeOwned>(object: Value<'_>, key: &str) -> Option<T> {

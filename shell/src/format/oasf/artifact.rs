@@ -4,6 +4,7 @@ use a2a_mote_core::json::Value;
 use ring::digest::{Algorithm, SHA256, SHA512, digest};
 
 use super::{member, quoted, text};
+use crate::base::Failure;
 
 pub(crate) struct Promise {
     pub(crate) size: usize,
@@ -14,7 +15,7 @@ pub(crate) struct Promise {
 }
 
 impl Promise {
-    pub(super) fn read(artifact: Value<'_>) -> Result<Self, String> {
+    pub(super) fn read(artifact: Value<'_>) -> Result<Self, Failure> {
         let needs = |what| format!("the record's artifact needs {what}");
         let media_type =
             essence(&text(artifact, "media_type").ok_or_else(|| needs("a media_type"))?);
@@ -22,7 +23,8 @@ impl Promise {
             let declared = quoted(&media_type);
             return Err(format!(
                 "the record's artifact has the media type {declared}; a card is JSON"
-            ));
+            )
+            .into());
         }
         // Protobuf's JSON has 64-bit numbers as strings.
         let size = member(artifact, "size")
@@ -33,12 +35,12 @@ impl Promise {
         let (algorithm, digest) = match declared.split_once(':') {
             Some(("sha256", hex)) => (&SHA256, hex.to_owned()),
             Some(("sha512", hex)) => (&SHA512, hex.to_owned()),
-            _ => return Err(needs("a digest that starts with sha256: or sha512:")),
+            _ => return Err(needs("a digest that starts with sha256: or sha512:").into()),
         };
         Ok(Self { size, media_type, algorithm, digest })
     }
 
-    pub(crate) fn check(&self, payload: &[u8]) -> Result<(), String> {
+    pub(crate) fn check(&self, payload: &[u8]) -> Result<(), Failure> {
         if payload.len() != self.size {
             return Err(self.wrong_size());
         }
@@ -49,7 +51,7 @@ impl Promise {
     }
 
     /// `served` is a Content-Type header.
-    pub(crate) fn check_type(&self, served: &str) -> Result<(), String> {
+    pub(crate) fn check_type(&self, served: &str) -> Result<(), Failure> {
         if essence(served) == self.media_type {
             return Ok(());
         }
@@ -57,15 +59,15 @@ impl Promise {
         Err(mismatch(&format!("media type, {declared}, being served as {served}")))
     }
 
-    pub(crate) fn wrong_size(&self) -> String {
+    pub(crate) fn wrong_size(&self) -> Failure {
         mismatch(&format!("size, {} bytes", self.size))
     }
 }
 
-fn mismatch(what: &str) -> String {
+fn mismatch(what: &str) -> Failure {
     format!(
         "the record's artifact does not match its declared {what}; ask its publisher for a new record"
-    )
+    ).into()
 }
 
 /// A media type without its parameters.

@@ -10,6 +10,8 @@ pub(crate) use write::write;
 
 use a2a_mote_core::json::Value;
 
+use crate::base::Json;
+
 /// The module that holds the card, from schema 0.8 on.
 const MODULE: &str = "integration/a2a";
 /// How many characters of a stranger's text an error repeats.
@@ -25,9 +27,7 @@ fn text(object: Value<'_>, key: &str) -> Option<String> {
 }
 
 fn compact(json: Value<'_>) -> Vec<u8> {
-    let mut bytes = Vec::new();
-    json.write(&mut |piece| bytes.extend_from_slice(piece));
-    bytes
+    json.to_json().into_bytes()
 }
 
 fn quoted(text: &str) -> String {

@@ -6,7 +6,7 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD as BASE64;
 
 use super::{MODULE, Promise, compact, member, quoted, text};
-use crate::base::Url;
+use crate::base::{Failure, Url};
 
 /// What schema 0.7 calls the module.
 const OLD_MODULE: &str = "runtime/a2a";
@@ -29,8 +29,8 @@ pub(crate) fn is_record(bytes: &[u8]) -> bool {
     })
 }
 
-pub(crate) fn read(bytes: &[u8]) -> Result<Source, String> {
-    let record = Value::parse(bytes).map_err(|error| error.to_string())?;
+pub(crate) fn read(bytes: &[u8]) -> Result<Source, Failure> {
+    let record = Value::parse(bytes)?;
     check_schema(&text(record, "schema_version").unwrap_or_default())?;
     // By name, since published records leave out the id.
     let is_a2a =
@@ -48,22 +48,22 @@ pub(crate) fn read(bytes: &[u8]) -> Result<Source, String> {
     Ok(Source::Inline(card.as_json().into()))
 }
 
-fn check_schema(version: &str) -> Result<(), String> {
+fn check_schema(version: &str) -> Result<(), Failure> {
     let mut numbers = version.trim_start_matches('v').split('.').map(str::parse::<u32>);
     match (numbers.next(), numbers.next()) {
         (Some(Ok(0)), Some(Ok(7..))) | (Some(Ok(1)), Some(Ok(_))) => Ok(()),
         _ => Err(format!(
             "the record's schema_version is {}, and mote reads 0.7 to 1.x; name the agent's card instead",
             quoted(version)
-        )),
+        ).into()),
     }
 }
 
-fn payload(artifact: Value<'_>) -> Result<Source, String> {
+fn payload(artifact: Value<'_>) -> Result<Source, Failure> {
     let promise = Promise::read(artifact)?;
     let bytes = match (member(artifact, "data"), member(artifact, "json")) {
         (Some(_), Some(_)) => {
-            return Err("the record's artifact may have data or json, but not both".to_owned());
+            return Err("the record's artifact may have data or json, but not both".into());
         }
         (Some(data), None) => (data.as_text())
             .and_then(|data| BASE64.decode(data.to_string()).ok())
@@ -78,12 +78,12 @@ fn payload(artifact: Value<'_>) -> Result<Source, String> {
 }
 
 /// Other schemes, such as a registry's, are passed over.
-fn urls(artifact: Value<'_>) -> Result<Vec<Url>, String> {
+fn urls(artifact: Value<'_>) -> Result<Vec<Url>, Failure> {
     let listed = member(artifact, "urls").into_iter().flat_map(Value::elements);
     let usable = listed.filter_map(|url| url.as_text()?.to_string().parse().ok());
     let urls: Vec<_> = usable.take(MAX_URLS).collect();
     if urls.is_empty() {
-        return Err("the record's artifact needs data, json, or an HTTPS URL in urls".to_owned());
+        return Err("the record's artifact needs data, json, or an HTTPS URL in urls".into());
     }
     Ok(urls)
 }

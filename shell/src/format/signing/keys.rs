@@ -11,10 +11,10 @@ use ring::signature::{
 };
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{SubjectPublicKeyInfoDer, alg_id};
-use serde_json::Value as Json;
+use serde_json::Value;
 
 use super::BASE64;
-use crate::base::{SetupError, pem, read_text};
+use crate::base::{Json, SetupError, json, pem, read_text};
 
 /// A P-256 point is this byte, and then its two coordinates.
 const UNCOMPRESSED: u8 = 4;
@@ -68,7 +68,7 @@ impl PublicKey {
     /// From PEM, a JWK or a set of them.
     pub(super) fn load_all(path: &Path) -> Result<Vec<Self>, SetupError> {
         let text = read_text(path)?;
-        let json: Json = serde_json::from_str(&text).unwrap_or_default();
+        let json: Value = serde_json::from_str(&text).unwrap_or_default();
         let jwks = json["keys"]
             .as_array()
             .map_or(std::slice::from_ref(&json), Vec::as_slice)
@@ -86,7 +86,7 @@ impl PublicKey {
         Ok(keys)
     }
 
-    fn from_jwk(jwk: &Json) -> Option<Self> {
+    fn from_jwk(jwk: &Value) -> Option<Self> {
         let bytes = |name: &str| BASE64.decode(jwk[name].as_str()?).ok();
         match jwk["crv"].as_str()? {
             "P-256" => Some(Self::P256([vec![UNCOMPRESSED], bytes("x")?, bytes("y")?].concat())),
@@ -124,15 +124,16 @@ impl PublicKey {
         }
     }
 
+    /// RFC 7638 hashes exactly these members, in this order, with no white space.
     pub(super) fn thumbprint(&self) -> String {
         let jwk = match self {
             Self::P256(point) => {
                 let [x, y] = [1, 1 + COORDINATE]
                     .map(|at| BASE64.encode(point.get(at..at + COORDINATE).unwrap_or_default()));
-                format!(r#"{{"crv":"P-256","kty":"EC","x":"{x}","y":"{y}"}}"#)
+                json!({"crv": "P-256", "kty": "EC", "x": x, "y": y}).to_json()
             }
             Self::Ed25519(key) => {
-                format!(r#"{{"crv":"Ed25519","kty":"OKP","x":"{}"}}"#, BASE64.encode(key))
+                json!({"crv": "Ed25519", "kty": "OKP", "x": BASE64.encode(key)}).to_json()
             }
         };
         BASE64.encode(digest(&SHA256, jwk.as_bytes()))

@@ -3,7 +3,7 @@
 //! The specification drops fields that have their default value, unless they are required. The
 //! official SDKs drop every empty string, list and object. Usually the two agree.
 
-use serde_json::Value as Json;
+use serde_json::Value;
 
 /// What `a2a.proto` marks as required, among the fields that can be empty.
 const REQUIRED: [&str; 12] = [
@@ -32,7 +32,7 @@ const LEGACY: [&str; 6] = [
 ];
 
 /// The SDKs' payload, and the specification's if it differs.
-pub(super) fn forms(card: &Json) -> Vec<Vec<u8>> {
+pub(super) fn forms(card: &Value) -> Vec<Vec<u8>> {
     let form = |every_empty| {
         let mut card = card.clone();
         card.as_object_mut()?.remove("signatures");
@@ -44,29 +44,29 @@ pub(super) fn forms(card: &Json) -> Vec<Vec<u8>> {
     forms
 }
 
-pub(super) fn without_legacy(mut card: Json) -> Json {
+pub(super) fn without_legacy(mut card: Value) -> Value {
     card.as_object_mut()
         .into_iter()
         .for_each(|card| card.retain(|key, _| !LEGACY.contains(&key.as_str())));
     card
 }
 
-fn is_empty(value: &Json) -> bool {
+fn is_empty(value: &Value) -> bool {
     value.is_null() || value == "" || value.as_array().is_some_and(Vec::is_empty)
 }
 
 /// The parser's limit on nesting bounds this recursion.
-fn prune(value: &mut Json, every_empty: bool) {
-    let is_void = |value: &Json| {
+fn prune(value: &mut Value, every_empty: bool) {
+    let is_void = |value: &Value| {
         every_empty
             && (is_empty(value) || value.as_object().is_some_and(|members| members.is_empty()))
     };
     match value {
-        Json::Array(items) => {
+        Value::Array(items) => {
             items.iter_mut().for_each(|item| prune(item, every_empty));
             items.retain(|item| !is_void(item));
         }
-        Json::Object(members) => {
+        Value::Object(members) => {
             let is_extension = members.contains_key("uri");
             members.retain(|key, value| {
                 // An extension's `params` are free-form, so have no defaults.

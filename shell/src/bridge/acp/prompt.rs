@@ -1,5 +1,6 @@
 //! One prompt: its message, the task that follows, and the response.
 
+use std::fmt::Display;
 use std::pin::pin;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
@@ -10,38 +11,39 @@ use a2a_mote_core::wire::client::SendOptions;
 use tokio::sync::SetOnce;
 use tokio::time::{sleep, timeout};
 
+use super::Adapter;
 use super::relay::Relay;
-use super::sessions::{Conversation, Session, Stop};
+use super::sessions::{Conversation, HostSession, Stop};
 use super::updates::Updates;
-use super::{Adapter, error};
 use crate::base::{Buffer, lock};
 use crate::client::CallError;
-use crate::format::acp::Id;
-use crate::format::acp::content::Respelled;
-use crate::format::acp::schema::{Error, ErrorCode, PromptResponse, StopReason};
+use crate::format::acp::Serialized;
+use crate::format::acp::content::BlocksAsParts;
+use crate::format::acp::schema::{PromptResponse, StopReason};
+use crate::format::rpc::{Code, Error, Id};
 
 /// How long the host waits for the remote to take a cancel.
 const CANCEL_GRACE: Duration = Duration::from_secs(5);
 /// How long the cancel is pursued after that. A slow agent may not even have named its task.
 const CANCEL_LIMIT: Duration = Duration::from_mins(15);
 
-pub(super) struct Turn {
+pub(super) struct HostPrompt {
     adapter: Arc<Adapter>,
-    session: Arc<Session>,
+    session: Arc<HostSession>,
     request: Id,
     stop: Stop,
 }
 
 type Ending = Result<StopReason, Error>;
 
-impl Turn {
+impl HostPrompt {
     pub(super) fn new(
         adapter: Arc<Adapter>,
-        session: Arc<Session>,
+        session: Arc<HostSession>,
         request: Id,
     ) -> Result<Self, Error> {
         let busy = "a prompt is running in this session; wait for it, or cancel it";
-        let stop = session.begin().ok_or_else(|| error(ErrorCode::InvalidRequest, busy))?;
+        let stop = session.begin().ok_or_else(|| Error::new(Code::INVALID_REQUEST, busy))?;
         Ok(Self { adapter, session, request, stop })
     }
 
@@ -55,24 +57,24 @@ impl Turn {
         // ACP wants no error of a prompt that was cancelled.
         let ending = if self.stop.set(()).is_ok() { ending } else { Ok(StopReason::Cancelled) };
         match ending {
-            Ok(reason) => self.adapter.outbox.respond(&self.request, PromptResponse::new(reason)),
+            Ok(reason) => {
+                self.adapter.outbox.respond(&self.request, Serialized(PromptResponse::new(reason)))
+            }
             Err(fault) => self.adapter.outbox.refuse(&self.request, fault),
         }
     }
 
     /// An error means that nothing was sent, and the host has had no response.
     async fn send(&self, line: Buffer) -> Result<(), Error> {
-        let invalid =
-            |why| error(ErrorCode::InvalidParams, format!("the prompt is not valid: {why}"));
         let blocks = Value::parse(&line).ok().and_then(|it| it.get("params")?.get("prompt"));
-        let blocks = blocks.ok_or_else(|| invalid("it is missing".to_owned()))?.elements();
-        let prompt = Respelled::new(blocks, &self.adapter.allowance).await.map_err(|_| {
+        let blocks = blocks.ok_or_else(|| invalid("it is missing"))?.elements();
+        let prompt = BlocksAsParts::new(blocks, &self.adapter.allowance).await.map_err(|_| {
             self.adapter.failure("there is no room for the prompt; send less, or try again")
         })?;
         drop(line);
         let parts = prompt.parts().map_err(invalid)?;
         if parts.iter().next().is_none() {
-            return Err(invalid("it has no text, file or link".to_owned()));
+            return Err(invalid("it has no text, file or link"));
         }
         self.converse(parts).await;
         Ok(())
@@ -130,7 +132,7 @@ impl Turn {
         }
     }
 
-    /// Keeps the host's idle timer from running out, until the turn is to be given up.
+    /// Keeps the host's idle timer from running out, until the prompt is to be given up.
     async fn interruption(&self, updates: Updates<'_>) -> Ending {
         let settings = &self.adapter.settings;
         let limit = settings.turn_limit.unwrap_or(Duration::MAX);
@@ -210,4 +212,8 @@ impl Turn {
             _ => {}
         }
     }
+}
+
+fn invalid(why: impl Display) -> Error {
+    Error::new(Code::INVALID_PARAMS, format_args!("the prompt is not valid: {why}"))
 }

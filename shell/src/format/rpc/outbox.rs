@@ -1,19 +1,15 @@
-//! Writing lines. A send never waits, so a sender that is dropped cannot leave half of one.
+//! Queueing lines. A send never waits, so a sender that is dropped cannot leave half of one.
 
 use std::io;
 use std::sync::Arc;
-use std::time::Duration;
 
 use bytes::Bytes;
-use serde::Serialize;
-use tokio::io::{AsyncWrite, AsyncWriteExt};
+use tokio::io::AsyncWrite;
 use tokio::sync::{Notify, OwnedSemaphorePermit, Semaphore, mpsc};
 
-use super::{Id, schema};
-use crate::base::Buffer;
+use super::{Error, Frame, Id, frame, write_line};
+use crate::base::{Buffer, Items, Json};
 
-/// How long the other side may take to read one line.
-const WRITE_LIMIT: Duration = Duration::from_mins(5);
 /// What a line's place in the queue costs.
 const PER_LINE: usize = 128;
 
@@ -37,13 +33,7 @@ impl Outbox {
         let overflowed = Arc::clone(&outbox.overflowed);
         let write_all = async move {
             while let Some((line, _room)) = lines.recv().await {
-                let write = async {
-                    output.write_all(&line).await?;
-                    output.flush().await
-                };
-                tokio::time::timeout(WRITE_LIMIT, write).await.map_err(|_| {
-                    io::Error::other(format!("a line went unread for {} s", WRITE_LIMIT.as_secs()))
-                })??;
+                write_line(&mut output, &line).await?;
             }
             Ok(())
         };
@@ -59,9 +49,9 @@ impl Outbox {
         (outbox, writer)
     }
 
-    /// Sends a message that ends in its newline.
-    pub(crate) fn send(&self, line: Vec<u8>) {
-        self.enqueue(line.capacity(), line.into());
+    pub(crate) fn send(&self, frame: &Frame<impl Items>) {
+        let line = frame.to_line();
+        self.enqueue(line.len(), line.into());
     }
 
     /// Like [`send`](Self::send), for a line that counts against the `buffers` limit instead.
@@ -69,26 +59,20 @@ impl Outbox {
         self.enqueue(0, Bytes::from_owner(line));
     }
 
-    pub(crate) fn request(&self, id: i64, method: &str, params: impl Serialize) {
-        self.framed(&format!(r#""id":{id},"method":"{method}","params""#), params);
+    pub(crate) fn request(&self, id: i64, method: &str, params: impl Json) {
+        self.send(&frame::request(id, method, params));
     }
 
-    pub(crate) fn notify(&self, method: &str, params: impl Serialize) {
-        self.framed(&format!(r#""method":"{method}","params""#), params);
+    pub(crate) fn notify(&self, method: &str, params: impl Json) {
+        self.send(&frame::notification(method, params));
     }
 
-    pub(crate) fn respond(&self, id: &Id, result: impl Serialize) {
-        self.framed(&format!(r#""id":{id},"result""#), result);
+    pub(crate) fn respond(&self, id: &Id, result: impl Json) {
+        self.send(&frame::result(id, result));
     }
 
-    pub(crate) fn refuse(&self, id: &Id, error: schema::Error) {
-        self.framed(&format!(r#""id":{id},"error""#), error);
-    }
-
-    fn framed(&self, head: &str, body: impl Serialize) {
-        // Only a path that is not UTF-8 has no JSON form, and the config refuses those.
-        let body = serde_json::to_string(&body).unwrap_or_else(|_| "null".to_owned());
-        self.send(format!("{{\"jsonrpc\":\"2.0\",{head}:{body}}}\n").into());
+    pub(crate) fn refuse(&self, id: &Id, error: Error) {
+        self.send(&frame::error(id, error));
     }
 
     fn enqueue(&self, size: usize, line: Bytes) {
@@ -104,12 +88,13 @@ impl Outbox {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::base::json;
 
     #[tokio::test]
     async fn a_side_that_reads_nothing_fails_the_writer() {
         let (output, _unread) = tokio::io::duplex(1);
         let (outbox, writer) = Outbox::new(output, 1024);
-        (0..8).for_each(|_| outbox.notify("ping", ()));
+        (0..8).for_each(|_| outbox.notify("ping", json!({})));
         assert_eq!(writer.await.unwrap_err().to_string(), "more than 1024 bytes went unread");
     }
 }

@@ -8,11 +8,10 @@ use a2a_mote_core::wire::client::SendOptions;
 use tokio::sync::Notify;
 use tokio::time::{Instant, sleep_until, timeout_at};
 
-use super::Outcome;
-use super::agent::Agent;
+use super::agent::NamedAgent;
 use super::excerpt::{excerpt, label};
 use super::report::{self, Report};
-use super::tools::{Action, MAX_WAIT, Request};
+use super::tools::{Action, MAX_WAIT, ToolCall, ToolError, ToolResult};
 use crate::base::Allowance;
 use crate::client::{Answer, CallError, Cause, Client, Peers};
 
@@ -21,46 +20,48 @@ const CALL_LIMIT: Duration = Duration::from_secs(55);
 /// Only a task's last message is ever shown.
 const HISTORY: Option<u32> = Some(1);
 
-pub(super) struct Calls {
+pub(super) struct Toolbox {
     peers: Peers,
     /// Shared by all calls.
     allowance: Allowance,
 }
 
-struct Call<'a> {
-    request: &'a Request,
+/// One call's dealings with its agent.
+struct Exchange<'a> {
+    call: &'a ToolCall,
     started: Instant,
     /// The task that a send has made. However the call ends, the model is told of it.
     made: Option<String>,
 }
 
-impl Calls {
+impl Toolbox {
     pub(super) fn new(peers: Peers, allowance: Allowance) -> Self {
         Self { peers, allowance }
     }
 
-    pub(super) async fn run(&self, request: Request) -> Outcome {
-        if request.action == Action::ListPeers {
-            return Ok(excerpt(&self.peers(), request.offset, Some("list_peers")));
+    pub(super) async fn run(&self, call: ToolCall) -> ToolResult {
+        if call.action == Action::ListPeers {
+            return Ok(excerpt(&self.peers(), call.offset, Some("list_peers")));
         }
-        let agent = Agent::named(&request.agent, &self.peers)?;
-        let mut call = Call { request: &request, started: Instant::now(), made: None };
-        let report = timeout_at(call.started + CALL_LIMIT, self.ask(&agent, &mut call)).await;
+        let agent = NamedAgent::named(&call.agent, &self.peers)?;
+        let mut exchange = Exchange { call: &call, started: Instant::now(), made: None };
+        let report =
+            timeout_at(exchange.started + CALL_LIMIT, self.ask(&agent, &mut exchange)).await;
         let report = report.unwrap_or_else(|_| {
             let why = format_args!("the agent did not answer in {} s", CALL_LIMIT.as_secs());
             Err(CallError::new(Cause::Timeout, why))
         });
         let report = report.map_err(|error| {
-            let made = call.made.map(|id| {
+            let made = exchange.made.map(|id| {
                 let id = agent.without_secrets(label(Text::new(&id)));
                 format!("\ntask_id: {id}\nnext: the message arrived; call get_task, do not resend")
             });
-            agent.explain(&error) + &made.unwrap_or_default()
+            ToolError(agent.explain(&error) + &made.unwrap_or_default())
         })?;
         // Secrets go before the cut, which could otherwise split one.
         let [head, body] = [report.head, report.body].map(|text| agent.without_secrets(text));
-        let text = format!("{head}\n{}", excerpt(&body, request.offset, report.reader));
-        if report.failed { Err(text) } else { Ok(text) }
+        let text = format!("{head}\n{}", excerpt(&body, call.offset, report.reader));
+        if report.failed { Err(ToolError(text)) } else { Ok(text) }
     }
 
     fn peers(&self) -> String {
@@ -70,25 +71,29 @@ impl Calls {
         self.peers.named.keys().map(|name| format!("{name}\n")).collect()
     }
 
-    async fn ask(&self, agent: &Agent, call: &mut Call<'_>) -> Result<Report, CallError> {
-        let (mut dialer, request) = (agent.dialer(&self.peers), call.request);
-        if request.action == Action::Discover {
+    async fn ask(
+        &self,
+        agent: &NamedAgent,
+        exchange: &mut Exchange<'_>,
+    ) -> Result<Report, CallError> {
+        let (mut dialer, call) = (agent.dialer(&self.peers), exchange.call);
+        if call.action == Action::Discover {
             return Ok(report::card(&dialer.card(&self.allowance).await?.view()?));
         }
         let client = dialer.connect(self.allowance.clone()).await?;
-        let task_id = request.task_id.as_deref().unwrap_or_default();
-        let answer = match request.action {
-            Action::Send => call.send(&client).await?,
+        let task_id = call.task_id.as_deref().unwrap_or_default();
+        let answer = match call.action {
+            Action::Send => exchange.send(&client).await?,
             Action::Cancel => client.cancel(task_id).await?,
-            _ => call.get(&client, task_id).await?,
+            _ => exchange.get(&client, task_id).await?,
         };
         Ok(report::event(&answer.event()?))
     }
 }
 
-impl Call<'_> {
+impl Exchange<'_> {
     async fn send(&mut self, client: &Client) -> Result<Answer, CallError> {
-        let Request { text, data, task_id, context_id, .. } = self.request;
+        let ToolCall { text, data, task_id, context_id, .. } = self.call;
         let data = data.as_ref().map(|json| Value::parse(json.as_bytes())).transpose();
         let data = data.map_err(|error| CallError::new(Cause::Usage, error))?;
         let parts: Vec<_> =
@@ -130,7 +135,7 @@ impl Call<'_> {
         };
         // However short the wait, the message must have time to get there.
         let waited = async {
-            sleep_until(self.started + self.request.wait).await;
+            sleep_until(self.started + self.call.wait).await;
             let _ = timeout_at(self.started + MAX_WAIT, arrived.notified()).await;
         };
         tokio::select! {
@@ -141,10 +146,10 @@ impl Call<'_> {
     }
 
     async fn get(&self, client: &Client, task_id: &str) -> Result<Answer, CallError> {
-        if !self.request.wait.is_zero() {
+        if !self.call.wait.is_zero() {
             // Whatever ends the wait, the get shows how things stand.
             let settled = client.subscribe(task_id, |_| Ok(()));
-            let _ = timeout_at(self.started + self.request.wait, settled).await;
+            let _ = timeout_at(self.started + self.call.wait, settled).await;
         }
         client.get(task_id, HISTORY).await
     }

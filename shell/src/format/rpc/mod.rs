@@ -1,0 +1,25 @@
+//! JSON-RPC 2.0 over a pipe, a message to a line, for either side of ACP and MCP.
+//!
+//! | File | Job |
+//! |---|---|
+//! | `message`, `id` | Reading the envelope in place |
+//! | `error` | What a request is refused with |
+//! | `frame` | A message as a line |
+//! | `write` | Writing a line, for a sender that waits |
+//! | `outbox` | Queueing lines, for one that must not |
+
+mod error;
+mod frame;
+mod id;
+mod message;
+mod outbox;
+mod write;
+
+pub(crate) use error::{Code, Error};
+pub(crate) use frame::{Frame, error, notification, request, result};
+pub(crate) use id::Id;
+pub(crate) use message::{Message, Unreadable};
+pub(crate) use outbox::Outbox;
+pub(crate) use write::{WRITE_LIMIT, WriteError, write_line};
+
+const VERSION: &str = "2.0";
