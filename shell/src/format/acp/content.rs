@@ -1,6 +1,6 @@
 //! ACP's content blocks as A2A's parts, and the reverse.
 
-use a2a_mote_core::json::{Out, Text, Value};
+use a2a_mote_core::json::{Out, Value};
 use a2a_mote_core::model::{Content, Error, Event, Part, Parts};
 use a2a_mote_core::wire::read_event;
 use base64::Engine;
