@@ -1,4 +1,4 @@
-"""The instructions suite: what the core's operations and whole requests take, counted by valgrind."""
+"""The instructions suite: what the core and whole requests take, counted by valgrind."""
 
 import json
 import re
