@@ -5,7 +5,7 @@ use super::parts::{self, Entry};
 use crate::base::{SetupError, Table};
 use crate::binding::http;
 use crate::client::Peers;
-use crate::hub::{Access, Plug, Profile};
+use crate::hub::{Access, CALLER_KEYS, Limits, Plug, Profile};
 
 /// Refuses a key that no part reads.
 pub(super) fn check(file: &Table<'_>) -> Result<(), SetupError> {
@@ -15,6 +15,8 @@ pub(super) fn check(file: &Table<'_>) -> Result<(), SetupError> {
         file.table(table)?.allow_only(&known(&format!("{table}."), &[]))?;
     }
     file.table("server")?.allow_only(&known("server.", &[http::Settings::KEYS, Access::KEYS]))?;
+    Limits::read(file)?;
+    file.named("callers", "caller")?.iter().try_for_each(|(_, it)| it.allow_only(CALLER_KEYS))?;
     let mut of_agents: Vec<_> = super::agent::kinds().map(|(keys, _)| keys).collect();
     of_agents.extend([LIMIT_KEYS, Profile::KEYS]);
     let of_agents = known("agents.*.", &of_agents);

@@ -32,7 +32,7 @@ pub(crate) enum CallerKind {
     Internal,
 }
 
-const KEYS: &[&str] = &[
+pub(crate) const KEYS: &[&str] = &[
     "token",
     "token_env",
     "token_file",
@@ -71,7 +71,6 @@ impl Caller {
     }
 
     fn read(name: &str, table: &Table<'_>) -> Result<Self, SetupError> {
-        table.allow_only(KEYS)?;
         let chain = table.path("cert")?.map(|path| pem::certificates(&path)).transpose();
         let caller = Self {
             name: name.to_owned(),

@@ -92,7 +92,13 @@ struct Responses {
 impl Responses {
     async fn read(&mut self) -> Result<Option<Buffer>, CallError> {
         let unheld = |error: Error| match error.kind() {
-            ErrorKind::TooLarge => CallError::unheld(error, self.allowance.limit),
+            ErrorKind::TooLarge => CallError::new(
+                Cause::TooLarge,
+                format_args!(
+                    "the answer is larger than {} bytes (limits.request)",
+                    self.allowance.limit
+                ),
+            ),
             _ => CallError::refused(error),
         };
         let mut body = self.allowance.buffer();

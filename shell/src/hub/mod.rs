@@ -35,7 +35,7 @@ use a2a_mote_core::model::{AgentId, CallerId, Error, ErrorKind};
 use a2a_mote_core::node::{Delivery, Node, Now};
 pub use agent::Agent;
 pub(crate) use agent::{AgentMemory, Blueprint, Reach};
-pub(crate) use caller::{Caller, CallerKind};
+pub(crate) use caller::{Caller, CallerKind, KEYS as CALLER_KEYS};
 pub(crate) use ceiling::Ceiling;
 use clock::Clock;
 pub(crate) use delegation::{Chain, Credential, DELEGATION_URI, Loan, Mandate, Roster};
