@@ -83,14 +83,15 @@ pub(super) fn string_len(bytes: &[u8]) -> usize {
 pub(super) fn value_len(bytes: &[u8]) -> usize {
     match bytes.first() {
         Some(b'"') => string_len(bytes),
-        Some(b'{' | b'[') => container_len(bytes),
+        Some(b'{' | b'[') => container_len(bytes, u32::MAX),
         _ => {
             bytes.iter().take_while(|&&b| !matches!(b, b',' | b'}' | b']') && !is_space(b)).count()
         }
     }
 }
 
-fn container_len(bytes: &[u8]) -> usize {
+/// It stops short where the nesting passes `max_depth`.
+pub(super) fn container_len(bytes: &[u8], max_depth: u32) -> usize {
     let (mut at, mut depth) = (0, 0_u32);
     while let Some(&byte) = bytes.get(at) {
         if byte == b'"' {
@@ -100,6 +101,7 @@ fn container_len(bytes: &[u8]) -> usize {
         at += 1;
         // Setting this bit turns each square bracket into its brace.
         match byte | 0x20 {
+            b'{' if depth == max_depth => break,
             b'{' => depth += 1,
             b'}' if depth == 1 => break,
             b'}' => depth -= 1,

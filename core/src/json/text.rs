@@ -56,6 +56,14 @@ impl<'a> Text<'a> {
         core::iter::from_fn(move || self.pop())
     }
 
+    /// What follows the first `len` bytes of the decoded text. None if no character ends there.
+    pub fn after(mut self, mut len: usize) -> Option<Self> {
+        while len > 0 {
+            len = len.checked_sub(self.pop_piece(len)?.with_str(str::len))?;
+        }
+        Some(self)
+    }
+
     /// Shows it as a JSON string, with its quotes.
     pub fn quoted(self) -> impl fmt::Display + 'a {
         fmt::from_fn(move |f| {
@@ -94,7 +102,7 @@ impl<'a> Text<'a> {
         if len == 0 {
             return self.pop().map(Piece::Escape);
         }
-        let (plain, rest) = self.source.split_at(len);
+        let (plain, rest) = self.source.split_at_checked(len)?;
         self.source = rest;
         Some(Piece::Plain(plain))
     }

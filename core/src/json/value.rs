@@ -3,7 +3,7 @@
 use core::iter::from_fn;
 
 use super::scan;
-use super::search::{is_space, string_len, value_len};
+use super::search::{container_len, is_space, string_len, value_len};
 use super::{MAX_DEPTH, Out, SyntaxError, Text};
 
 /// One JSON value, known to be valid, exactly as it was written.
@@ -17,6 +17,12 @@ impl<'a> Value<'a> {
     /// Validates a whole document. Unpaired surrogates and nesting past [`MAX_DEPTH`] are errors.
     pub fn parse(bytes: &'a [u8]) -> Result<Self, SyntaxError> {
         Self::parse_within(bytes, MAX_DEPTH)
+    }
+
+    /// Whether arrays and objects lie more than `depth` deep in it.
+    pub(crate) fn nests_beyond(self, depth: u32) -> bool {
+        let bytes = self.0.as_bytes();
+        container_len(bytes, depth) < bytes.len()
     }
 
     pub(crate) fn parse_within(bytes: &'a [u8], max_depth: u32) -> Result<Self, SyntaxError> {
@@ -136,7 +142,13 @@ fn take<'a>(rest: &mut &'a str) -> Option<Value<'a>> {
     Some(Value(value))
 }
 
+/// Past this length, a value may have millions of spaces, and a call of `out` for each is a long step.
+const LONG: usize = 64 * 1024;
+
 fn write_compact(bytes: &[u8], out: Out<'_>) {
+    if bytes.len() > LONG {
+        return write_compact_in_batches(bytes, out);
+    }
     let (mut start, mut at) = (0, 0);
     while let Some(&byte) = bytes.get(at) {
         if byte == b'"' {
@@ -152,4 +164,19 @@ fn write_compact(bytes: &[u8], out: Out<'_>) {
         at += 1;
     }
     out(&bytes[start..]);
+}
+
+fn write_compact_in_batches(bytes: &[u8], out: Out<'_>) {
+    let (mut batch, mut len, mut in_string, mut is_escaped) = ([0; 128], 0, false, false);
+    for &byte in bytes {
+        batch[len] = byte;
+        len += usize::from(in_string | !is_space(byte));
+        in_string ^= (byte == b'"') & !is_escaped;
+        is_escaped = (byte == b'\\') & !is_escaped;
+        if len == batch.len() {
+            out(&batch);
+            len = 0;
+        }
+    }
+    out(&batch[..len]);
 }

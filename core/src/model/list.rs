@@ -93,6 +93,12 @@ macro_rules! list {
             pub(crate) read: for<'b> fn(Value<'b>) -> Result<$item<'b>, Error>,
         }
 
+        impl Default for $list<'_> {
+            fn default() -> Self {
+                Self { array: Value::NULL, read: |_| Err(Error::invalid("", "there are none")) }
+            }
+        }
+
         impl<'a> $list<'a> {
             /// The items, in order.
             pub fn iter(&self) -> impl Iterator<Item = $item<'a>> + Clone + use<'a> {

@@ -28,18 +28,26 @@ impl<M: Memory> Node<M> {
 
     /// Each list is in deadline order already, so only its first task matters.
     fn earliest(&self) -> Option<(u64, Index)> {
-        let due =
-            |index, allowed: u64| (allowed.saturating_add(self.store.slot(index).since), index);
-        let running = self.store.agents().filter_map(|agent| {
-            Some(due(
-                self.store.oldest_first(List::Running(agent)).next()?,
+        let mut earliest = None;
+        let mut consider = |first: Option<Index>, allowed: u64| {
+            let Some(index) = first else { return };
+            let due = allowed.saturating_add(self.store.slot(index).since);
+            if earliest.is_none_or(|(sooner, _)| due < sooner) {
+                earliest = Some((due, index));
+            }
+        };
+        for agent in self.store.agents() {
+            consider(
+                self.store.oldest_first(List::Running(agent)).next(),
                 self.agent(agent).timeout,
-            ))
-        });
-        let finished = self.store.callers().filter_map(|caller| {
-            let mut tasks = self.store.oldest_first(List::Finished(caller));
-            Some(due(tasks.find(|&index| self.store.slot(index).pins == 0)?, self.keep_finished))
-        });
-        running.chain(finished).min_by_key(|&(deadline, _)| deadline)
+            );
+        }
+        for caller in self.store.holders() {
+            for scope in self.store.scopes_of(caller) {
+                let mut tasks = self.store.oldest_first(List::Finished(scope));
+                consider(tasks.find(|&index| self.store.slot(index).pins == 0), self.keep_finished);
+            }
+        }
+        earliest
     }
 }

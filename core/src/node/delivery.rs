@@ -2,7 +2,7 @@
 
 use core::time::Duration;
 
-use super::reply::{Plan, Shape};
+use super::reply::{Plan, Shape, Snapshot};
 use super::{Memory, Node, Now, Reply, millis};
 use crate::Backoff;
 use crate::json::Out;
@@ -25,6 +25,8 @@ pub struct Delivery {
     caller: CallerId,
     /// The event's record. None stands for the whole task.
     event: Option<Pos>,
+    /// The task when this was due. What it has become since may not have been saved.
+    snapshot: Snapshot,
     /// The webhook's place once this has been taken.
     after: (Pos, u32),
 }
@@ -101,13 +103,14 @@ impl<M: Memory> Node<M> {
                 webhook: at,
                 caller: slot.scope().caller,
                 event,
+                snapshot: Snapshot::of(slot),
                 after,
             },
         ))
     }
 
     /// Copies out the webhook, for [`Webhook::from_copy`](crate::model::Webhook::from_copy), and
-    /// returns the body to post. None if the task has been evicted.
+    /// returns the body to post. None if the task has been evicted, or the webhook deleted.
     pub fn open_delivery(
         &mut self,
         delivery: &Delivery,
@@ -116,9 +119,17 @@ impl<M: Memory> Node<M> {
     ) -> Option<Reply> {
         let index = self.store.resolve(delivery.key)?;
         let record: WebhookRecord = self.store.record(delivery.webhook);
+        if record.deleted != 0 {
+            return None;
+        }
         self.store.pass(&mut self.store.fields_of(delivery.webhook), record.len as usize, webhook);
         let shape = delivery.event.map_or(Shape::Sent { blocking: false }, Shape::Event);
-        let plan = Plan { shape, to_caller: false, ..Plan::new(&self.store, index, None) };
+        let plan = Plan {
+            shape,
+            snapshot: delivery.snapshot,
+            to_caller: false,
+            ..Plan::new(&self.store, index, None)
+        };
         Some(self.open(plan, Framing::notification(record.whole_task != 0), now))
     }
 

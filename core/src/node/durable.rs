@@ -3,12 +3,14 @@
 //! With [`Limits::durable`](super::Limits::durable), a new message, a settled status and a change of
 //! webhooks each hold their task back until the host has saved it. Until then its turn does not
 //! start and no reply shows it. Streamed output holds nothing back: it is saved with the next status.
+//!
+//! A host saves either the whole task each time, or only its [`Changes`](super::Changes).
 
 use super::reply::{Plan, Shape};
 use super::{Memory, Node, Now, Reply};
 use crate::json::Out;
 use crate::model::{AgentId, CallerId, Error, ErrorKind, TaskState};
-use crate::store::{Flag, Header, Key, Mark, Queue, WebhookRecord};
+use crate::store::{Flag, Header, Index, Key, Mark, Pos, Queue, WebhookRecord};
 use crate::wire::{Framing, Version};
 
 pub(super) const CANNOT_SAVE: Error = Error::new(
@@ -16,11 +18,25 @@ pub(super) const CANNOT_SAVE: Error = Error::new(
     "the node cannot write to its disk, so it takes no new work; see its log",
 );
 
+const NO_ROOM_ON_DISK: Error = Error::new(
+    ErrorKind::Busy,
+    "the node cannot write to its disk, which has no room for this message; it was not run",
+);
+const NOT_YET_SAVED: Error = Error::new(
+    ErrorKind::Busy,
+    "the node cannot write to its disk, which has no room for this task; it is kept, so free some room and repeat this request",
+);
+const EVICTED: Error =
+    Error::new(ErrorKind::Busy, "the task was evicted before its reply was read");
+
 /// One of the node's places for a task, which differs from what the host has saved for it.
 #[derive(Debug)]
 #[must_use = "give it to `Node::end_save`"]
 pub struct Save {
-    key: Key,
+    pub(super) key: Key,
+    /// Where the record of its latest status ends.
+    pub(super) until: Pos,
+    generation: u64,
     task: Option<Saved>,
 }
 
@@ -28,6 +44,11 @@ impl Save {
     /// The place, from 0 to one less than [`Limits::tasks`](super::Limits::tasks).
     pub fn place(&self) -> usize {
         self.key.index.row()
+    }
+
+    /// Tells its task from any other that the place has had in this run. 0 if it is empty.
+    pub const fn generation(&self) -> u64 {
+        self.generation
     }
 
     /// What is there now. None says to delete what was.
@@ -65,7 +86,10 @@ impl<M: Memory> Node<M> {
         self.store.queue_len(Queue::Unsaved) > 0
     }
 
-    /// The next place to save. Take them all into one transaction, so that what is saved fits the store.
+    /// The next place to save. Take them all at once, and delete what has gone from them no later
+    /// than the rest is saved, so that what is on disk fits the store.
+    ///
+    /// If a place comes again before its save has ended, drop the earlier [`Save`].
     pub fn poll_save(&mut self) -> Option<Save> {
         let key = self.store.dequeue(Queue::Unsaved).map(|index| self.store.key(index))?;
         let task = self.store.resolve(key).map(|index| {
@@ -79,7 +103,21 @@ impl<M: Memory> Node<M> {
                 ..Saved::new(slot.scope().caller, slot.scope().agent, slot.sequence)
             }
         });
-        Some(Save { key, task })
+        let (until, generation) = self.store.resolve(key).map_or((Pos::NONE, 0), |index| {
+            let slot = self.store.slot(index);
+            (self.store.record::<Header>(slot.status).end, slot.born)
+        });
+        Some(Save { key, until, generation, task })
+    }
+
+    /// Whether the place will come again. What it holds now may then have taken another task's room.
+    pub fn is_superseded(&self, save: &Save) -> bool {
+        self.store.is_queued(Queue::Unsaved, save.key.index)
+    }
+
+    /// Even a refusal may tell of a task's state, so one that cannot be saved gets no other answer.
+    pub(super) fn unless_stranded(&self, index: Index) -> Result<Index, Error> {
+        if self.store.is_stranded(index) { Err(NOT_YET_SAVED) } else { Ok(index) }
     }
 
     /// The task as it is now, in 1.0 JSON. It never waits. None if the place is empty.
@@ -103,6 +141,30 @@ impl<M: Memory> Node<M> {
         Some((Version::of_webhook(record.whole_task != 0), self.owed(index, at).is_some()))
     }
 
+    /// Copies out the task's [note](Self::set_note), if it has one.
+    pub fn copy_saved_note(&self, save: &Save, out: Out<'_>) {
+        self.store.resolve(save.key).inspect(|&index| self.pass_note(index, out));
+    }
+
+    /// Says that the disk has no room for this task, though it may have for others. Its replies are
+    /// cut until the host [ends](Self::end_save) the save. A task that has yet to run is dropped.
+    pub fn defer_save(&mut self, save: &Save) {
+        self.store.disk_failing = false;
+        let Some(index) = self.store.resolve(save.key) else { return };
+        self.store.slot_mut(index).mark(Mark::Unsavable);
+        self.drop_if_new(index);
+        self.store.enqueue(Queue::Changed, index);
+    }
+
+    /// Its caller is about to be refused, so it must never run.
+    fn drop_if_new(&mut self, index: Index) {
+        let slot = *self.store.slot(index);
+        if !slot.is(Mark::OnDisk) && slot.state() == TaskState::Submitted {
+            self.agent_mut(slot.scope().agent).queued -= 1;
+            self.store.remove(index);
+        }
+    }
+
     /// Says whether the place is now on disk. If not it comes again, and until a save succeeds the
     /// node refuses new work and cuts off the replies that were held back.
     pub fn end_save(&mut self, save: Save, saved: bool) {
@@ -114,20 +176,26 @@ impl<M: Memory> Node<M> {
         if saved {
             self.store.slot_mut(index).mark(Mark::OnDisk);
         }
-        let slot = *self.store.slot(index);
-        if !self.store.is_queued(Queue::Unsaved, index) {
+        if self.store.is_queued(Queue::Unsaved, index) {
+            self.drop_if_new(index);
+        } else {
             self.store.release(index);
-        } else if !slot.is(Mark::OnDisk) && slot.state() == TaskState::Submitted {
-            // Its caller is about to be refused, so it must never run.
-            self.agent_mut(slot.scope().agent).queued -= 1;
-            self.store.remove(index);
         }
         self.store.enqueue(Queue::Changed, index);
     }
 
-    /// Why a reply was [`Cut`](super::Progress::Cut).
+    /// Why a reply was [`Cut`](super::Progress::Cut), for a host that never [defers](Self::defer_save).
     pub fn why_cut(&self) -> Error {
-        let evicted = Error::new(ErrorKind::Busy, "the task was evicted before its reply was read");
-        if self.store.disk_failing { CANNOT_SAVE } else { evicted }
+        if self.store.disk_failing { CANNOT_SAVE } else { EVICTED }
+    }
+
+    /// Why this reply was [`Cut`](super::Progress::Cut).
+    pub fn why_reply_cut(&self, reply: &Reply) -> Error {
+        // An evicted task had ended, so its reply had begun.
+        match (self.store.disk_failing, self.is_still_there(reply)) {
+            (false, true) => NOT_YET_SAVED,
+            (false, false) if !reply.has_begun() && self.store.is_durable() => NO_ROOM_ON_DISK,
+            _ => self.why_cut(),
+        }
     }
 }

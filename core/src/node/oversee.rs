@@ -20,11 +20,25 @@ impl<M: Memory> Node<M> {
         self.store.resolve(task.key).is_some_and(|index| self.cancel_at(index, now).is_ok())
     }
 
+    /// What [`input_len`](Self::input_len) will be for a queued task's turn. 0 if it has been evicted.
+    pub fn queued_input_len(&self, task: &Summary) -> usize {
+        self.store.resolve(task.key).map_or(0, |index| self.input_len_at(index))
+    }
+
+    /// Whether the task's agent has fewer turns than its concurrency.
+    pub fn has_free_turn(&self, task: &Summary) -> bool {
+        let agent = self.agent(task.agent);
+        agent.active < agent.concurrency
+    }
+
+    /// Whether the task is queued, and waits for no save.
+    pub fn may_start(&self, task: &Summary) -> bool {
+        let slot = self.store.resolve(task.key).map(|index| self.store.slot(index));
+        slot.is_some_and(|slot| slot.state() == TaskState::Submitted && !slot.is(Mark::Held))
+    }
+
     /// Starts a queued task ahead of the rest, and beyond its agent's concurrency.
     pub fn start_out_of_turn(&mut self, task: &Summary, now: Now) -> Option<Turn> {
-        let index = self.store.resolve(task.key)?;
-        let slot = self.store.slot(index);
-        (slot.state() == TaskState::Submitted && !slot.is(Mark::Held))
-            .then(|| self.begin_turn(index, now))
+        self.may_start(task).then(|| self.begin_turn(task.key.index, now))
     }
 }

@@ -3,7 +3,7 @@
 use super::reply::{Page, Plan, Shape};
 use super::{Memory, Node, Now};
 use crate::model::{Error, ErrorKind, TaskId, TaskState};
-use crate::store::{Index, List, Mark, Scope, StatusRecord};
+use crate::store::{Index, List, Scope, StatusRecord};
 use crate::wire::Filter;
 
 impl<M: Memory> Node<M> {
@@ -26,6 +26,9 @@ impl<M: Memory> Node<M> {
 
     pub(super) fn cancel(&mut self, scope: Scope, id: TaskId, now: Now) -> Result<Plan, Error> {
         let index = self.find(scope, id)?;
+        if self.store.slot(index).state().is_terminal() {
+            self.unless_stranded(index)?;
+        }
         self.cancel_at(index, now)?;
         Ok(Plan::new(&self.store, index, None))
     }
@@ -45,7 +48,7 @@ impl<M: Memory> Node<M> {
 
     pub(super) fn subscribe(&mut self, scope: Scope, id: TaskId) -> Result<Plan, Error> {
         let index = self.find(scope, id)?;
-        if self.store.slot(index).state().is_terminal() {
+        if self.store.slot(self.unless_stranded(index)?).state().is_terminal() {
             return Err(Error::new(
                 ErrorKind::UnsupportedOperation,
                 "the task has ended; get it instead",
@@ -83,7 +86,7 @@ impl<M: Memory> Node<M> {
     fn matches(&self, index: Index, filter: &Filter) -> bool {
         let slot = self.store.slot(index);
         // A page cannot wait for a disk that is failing.
-        !(self.store.disk_failing && slot.is(Mark::Held))
+        !self.store.is_stranded(index)
             && filter.state.is_none_or(|state| slot.state() == state)
             && filter.since.is_none_or(|since| {
                 self.store.record::<StatusRecord>(slot.status).timestamp() >= Some(since)

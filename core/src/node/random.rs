@@ -4,6 +4,7 @@ use core::hash::Hasher;
 
 use siphasher::{sip, sip128};
 
+use crate::json::Text;
 use crate::model::{Body, Emit, Field, Message, TaskId};
 
 pub(super) struct Random {
@@ -21,6 +22,17 @@ impl Random {
         self.drawn += 1;
         let hash = sip128::SipHasher24::new_with_key(&self.seed).hash(&self.drawn.to_le_bytes());
         TaskId::from_random(hash.as_bytes())
+    }
+
+    pub(super) fn hash(&self, text: Text<'_>) -> u64 {
+        let mut hasher = sip::SipHasher13::new_with_key(&self.seed);
+        text.write_canonical(&mut |bytes| hasher.write(bytes));
+        hasher.finish()
+    }
+
+    /// Draws the same ids again, so it is only for hashing.
+    pub(super) const fn for_hashing(&self) -> Self {
+        Self::new(self.seed)
     }
 
     /// Equal for a send and its retry, in any dialect. Never 0.

@@ -1,16 +1,36 @@
 //! Bringing saved tasks back, before the first request.
 
 use super::send::{input_fields, input_record};
-use super::{Memory, Node, Now, Saved};
+use super::{Changes, Memory, Node, Now, Saved};
+use crate::json::{Text, Value};
 use crate::model::{
-    Emit, Error, ErrorKind, Message, Role, Task, TaskId, TaskState, Timestamp, Webhook,
+    Emit, Error, ErrorKind, Event, Message, Role, Status, Task, TaskId, TaskState, Timestamp,
+    Webhook,
 };
-use crate::store::{Draft, Index, Mark, Queue, Scope, WebhookRecord};
+use crate::store::{Draft, Header, Index, Mark, Queue, Scope, WebhookRecord};
 use crate::wire::{NewWebhook, Version};
 
 const NO_ROOM: Error = Error::new(ErrorKind::TooLarge, "it does not fit in the store");
 const MALFORMED: Error =
     Error::new(ErrorKind::Internal, "it is not a task as this node saves them");
+
+/// A saved task that is brought back a piece at a time, so that the host need never hold it whole.
+#[derive(Debug)]
+#[must_use = "give it to `Node::end_restore`"]
+pub struct Restoring<'a> {
+    saved: Saved,
+    id: Text<'a>,
+    context: Option<Text<'a>>,
+    /// Set by its first message.
+    index: Option<Index>,
+}
+
+impl<'a> Restoring<'a> {
+    /// Takes nothing from `task` but its ids.
+    pub const fn new(saved: &Saved, task: &Task<'a>) -> Self {
+        Self { saved: *saved, id: task.id, context: task.context_id, index: None }
+    }
+}
 
 impl<M: Memory> Node<M> {
     /// Adds a task that was saved, and returns its place. Each webhook comes with the version that it
@@ -25,82 +45,138 @@ impl<M: Memory> Node<M> {
         webhooks: &[(Webhook<'_>, Version, bool)],
         now: Now,
     ) -> Result<usize, Error> {
-        self.store.restoring = true;
-        let restored = self.rebuild(saved, task, webhooks, now);
-        self.store.restoring = false;
-        restored.map(Index::row)
+        let mut restoring = Restoring::new(saved, task);
+        for message in task.history.iter() {
+            self.restore_event(&mut restoring, &Event::Message(message), now)?;
+        }
+        self.restore_event(&mut restoring, &Event::Task(*task), now)?;
+        self.while_restoring(|node| node.restore_status(&mut restoring, &task.status, now))?;
+        self.end_restore(restoring, webhooks, None, now).map(|changes| changes.place())
     }
 
-    fn rebuild(
+    /// Adds the next of a task's [`Changes`]. A message stands for the next in its history, and a
+    /// task gives only its metadata and artifacts.
+    pub fn restore_event(
         &mut self,
-        saved: &Saved,
-        task: &Task<'_>,
-        webhooks: &[(Webhook<'_>, Version, bool)],
+        task: &mut Restoring<'_>,
+        event: &Event<'_>,
         now: Now,
-    ) -> Result<Index, Error> {
-        let scope = Some(Scope { caller: saved.caller, agent: saved.agent })
-            .filter(|&scope| self.store.knows(scope));
-        let (Some(scope), Some(id), Some(context)) =
-            (scope, TaskId::parse(task.id), task.context_id)
-        else {
-            return Err(MALFORMED);
-        };
-        let then = Now { timestamp: task.status.timestamp.and_then(Timestamp::parse), ..now };
-        let mut index = None;
-        for message in task.history.iter() {
-            let as_sent = Message {
-                task_id: index.and(Some(task.id)),
-                context_id: Some(context).filter(|_| saved.named_context),
-                ..message
-            };
-            let fields = |emit: Emit<'_>| input_fields(&message, (None, None), emit);
-            let retry = self.retry_key(scope.agent, &as_sent);
-            let record = input_record(&as_sent, retry, then);
-            match index {
-                None => {
-                    index = Some(
-                        self.store
-                            .admit(
-                                (scope, id, context, retry),
-                                record,
-                                Draft::new(&fields),
-                                now.millis,
-                            )
-                            .map_err(|_| NO_ROOM)?,
-                    )
-                }
-                Some(index) if message.role == Role::User => self
-                    .store
-                    .resume(index, record, Draft::new(&fields), now.millis)
-                    .map_err(|_| NO_ROOM)?,
-                Some(index) => self
-                    .record_status(index, TaskState::Working, Some(&message), None, then)
-                    .map_err(|_| NO_ROOM)?,
-            }
-        }
-        let index = index.ok_or(MALFORMED)?;
-        self.adopt(index, task, then).map_err(|_| NO_ROOM)?;
-        for &(webhook, version, owed) in webhooks {
-            let at = self
-                .add_webhook(
-                    index,
-                    &NewWebhook { webhook, whole_task: version == Version::of_webhook(true) },
+    ) -> Result<(), Error> {
+        self.while_restoring(|node| match (event, task.index) {
+            (Event::Message(message), index) => {
+                let is_input = index.is_none() || message.role == Role::User;
+                let state = if is_input { TaskState::Submitted } else { TaskState::Working };
+                node.restore_status(
+                    task,
+                    &Status { state, message: Some(*message), timestamp: None },
                     now,
                 )
-                .map_err(|_| NO_ROOM)?;
-            let slot = *self.store.slot(index);
-            self.store.patch(at, |record: &mut WebhookRecord| {
-                (record.next, record.next_ordinal, record.missed) =
-                    (slot.tail, slot.records, owed.into());
-            });
-        }
+            }
+            (Event::Status(update), _) => node.restore_status(task, &update.status, now),
+            (Event::Artifact(update), Some(index)) => {
+                node.add_artifact(index, update, now).map_err(|_| NO_ROOM)
+            }
+            (Event::Task(content), Some(index)) => {
+                node.adopt_content(index, content, now).map_err(|_| NO_ROOM)
+            }
+            (_, None) => Err(MALFORMED),
+        })
+    }
+
+    /// Ends a task as [`restore`](Self::restore) does, with its [note](Self::set_note). Returns
+    /// the place in its changes from which the next save goes on.
+    pub fn end_restore(
+        &mut self,
+        Restoring { saved, index, .. }: Restoring<'_>,
+        webhooks: &[(Webhook<'_>, Version, bool)],
+        note: Option<Value<'_>>,
+        now: Now,
+    ) -> Result<Changes, Error> {
+        let index = index.ok_or(MALFORMED)?;
+        self.while_restoring(|node| {
+            note.map_or(Ok(()), |note| node.add_note(index, note, now)).map_err(|_| NO_ROOM)?;
+            webhooks.iter().try_for_each(|webhook| node.restore_webhook(index, webhook, now))?;
+            node.store.end_restore(index, saved.sequence, now.millis).map_err(|_| NO_ROOM)
+        })?;
         self.store.show(index);
         self.store.slot_mut(index).mark(Mark::OnDisk);
         if saved.direct {
             self.store.hide(index);
         }
-        self.store.end_restore(index, saved.sequence, now.millis).map_err(|_| NO_ROOM)?;
         while self.store.dequeue(Queue::Changed).is_some() {}
-        Ok(index)
+        let slot = *self.store.slot(index);
+        self.agent_mut(saved.agent).queued += u32::from(slot.state() == TaskState::Submitted);
+        Ok(Changes::at(&self.store, index, self.store.record::<Header>(slot.status).end))
+    }
+
+    fn while_restoring(
+        &mut self,
+        work: impl FnOnce(&mut Self) -> Result<(), Error>,
+    ) -> Result<(), Error> {
+        self.store.restoring = true;
+        let outcome = work(self);
+        self.store.restoring = false;
+        outcome
+    }
+
+    fn restore_status(
+        &mut self,
+        task: &mut Restoring<'_>,
+        status: &Status<'_>,
+        now: Now,
+    ) -> Result<(), Error> {
+        let then = Now { timestamp: status.timestamp.and_then(Timestamp::parse), ..now };
+        match (status.state, &status.message, task.index) {
+            (TaskState::Submitted, Some(message), _) => self.restore_input(task, message, then),
+            (state, message, Some(index)) => {
+                let state = if state.is_settled() { state } else { TaskState::Working };
+                self.record_status(index, state, message.as_ref(), None, then).map_err(|_| NO_ROOM)
+            }
+            (.., None) => Err(MALFORMED),
+        }
+    }
+
+    fn restore_input(
+        &mut self,
+        task: &mut Restoring<'_>,
+        message: &Message<'_>,
+        now: Now,
+    ) -> Result<(), Error> {
+        let scope = Scope { caller: task.saved.caller, agent: task.saved.agent };
+        let (true, Some(id), Some(context)) =
+            (self.store.knows(scope), TaskId::parse(task.id), task.context)
+        else {
+            return Err(MALFORMED);
+        };
+        let as_sent = Message {
+            task_id: task.index.and(Some(task.id)),
+            context_id: Some(context).filter(|_| task.saved.named_context),
+            ..*message
+        };
+        let fields = |emit: Emit<'_>| input_fields(message, (None, None), emit);
+        let (retry, draft) = (self.retry_key(scope.agent, &as_sent), Draft::new(&fields));
+        let record = input_record(&as_sent, retry, now);
+        let stored = match task.index {
+            Some(index) => self.store.resume(index, record, draft, now.millis).map(|()| index),
+            None => self.store.admit((scope, id, context, retry), record, draft, now.millis),
+        };
+        task.index = Some(stored.map_err(|_| NO_ROOM)?);
+        Ok(())
+    }
+
+    fn restore_webhook(
+        &mut self,
+        index: Index,
+        &(webhook, version, owed): &(Webhook<'_>, Version, bool),
+        now: Now,
+    ) -> Result<(), Error> {
+        let new = NewWebhook { webhook, whole_task: version == Version::of_webhook(true) };
+        let at = self.add_webhook(index, &new, now).map_err(|_| NO_ROOM)?;
+        let slot = *self.store.slot(index);
+        self.store.patch(at, |record: &mut WebhookRecord| {
+            (record.next, record.next_ordinal, record.missed) =
+                (slot.tail, slot.records, owed.into());
+        });
+        Ok(())
     }
 }

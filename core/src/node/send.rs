@@ -20,7 +20,8 @@ impl<M: Memory> Node<M> {
         let target =
             message.task_id.map(|id| self.continued(scope, id, message.context_id)).transpose()?;
         let agent = *self.agent(scope.agent);
-        let retry = self.retry_key(scope.agent, message);
+        let retry =
+            send.prepared.map_or_else(|| self.retry_key(scope.agent, message), |it| it.retry);
         let retried = match target {
             _ if retry == 0 => None,
             Some(index) => self.has_input(index, retry).then_some(index),
@@ -85,7 +86,7 @@ impl<M: Memory> Node<M> {
         now: Now,
     ) -> Result<Index, Error> {
         if let Some(index) = target {
-            takes_input(self.store.slot(index).state())?;
+            takes_input(self.store.slot(self.unless_stranded(index)?).state())?;
             // In a task's history, the role is all that tells the caller's messages from the agent's.
             if send.message.role != Role::User {
                 return Err(Error::invalid("role", "must be the user's, to continue a task")
@@ -102,11 +103,12 @@ impl<M: Memory> Node<M> {
         let fields = |emit: Emit<'_>| {
             input_fields(&send.message, (send.accepted_output_modes, send.metadata), emit)
         };
+        let draft = send
+            .prepared
+            .map_or_else(|| Draft::new(&fields), |it| Draft::of_input(&fields, it.len));
         let record = input_record(&send.message, retry, now);
         let stored = match target {
-            Some(index) => {
-                self.store.resume(index, record, Draft::new(&fields), now.millis).map(|()| index)
-            }
+            Some(index) => self.store.resume(index, record, draft, now.millis).map(|()| index),
             None => {
                 let mut spelled = [0; TaskId::LEN];
                 let context =
@@ -114,7 +116,7 @@ impl<M: Memory> Node<M> {
                 self.store.admit(
                     (scope, self.random.id(), context, retry),
                     record,
-                    Draft::new(&fields),
+                    draft,
                     now.millis,
                 )
             }

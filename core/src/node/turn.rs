@@ -15,7 +15,7 @@ use crate::wire::Framing;
 #[derive(Debug)]
 #[must_use = "give it to `Node::end_turn`"]
 pub struct Turn {
-    key: Key,
+    pub(super) key: Key,
     /// Tells this turn from a later one of the same task.
     input: Pos,
     scope: Scope,
@@ -59,7 +59,18 @@ impl core::error::Error for Stopped {}
 impl<M: Memory> Node<M> {
     /// The next turn that may start. Its task is now `working`.
     pub fn poll_turn(&mut self, now: Now) -> Option<Turn> {
-        let index = self.store.agents().find_map(|agent| self.next_in_queue(agent))?;
+        self.poll_turn_if(now, &mut |_, _| true)
+    }
+
+    /// Like [`poll_turn`](Self::poll_turn), for a host that has something to find for each turn.
+    /// `may_start` is asked about the first task in each caller's queue, until it agrees.
+    /// The rest stay queued, so their timeouts have not begun.
+    pub fn poll_turn_if(
+        &mut self,
+        now: Now,
+        may_start: &mut dyn FnMut(&Self, Topic) -> bool,
+    ) -> Option<Turn> {
+        let index = self.store.agents().find_map(|agent| self.next_in_queue(agent, may_start))?;
         Some(self.begin_turn(index, now))
     }
 
@@ -80,29 +91,37 @@ impl<M: Memory> Node<M> {
     }
 
     /// Callers take turns, so that one with a long queue does not starve the rest.
-    fn next_in_queue(&self, id: AgentId) -> Option<Index> {
+    fn next_in_queue(
+        &self,
+        id: AgentId,
+        may_start: &mut dyn FnMut(&Self, Topic) -> bool,
+    ) -> Option<Index> {
         let agent = self.agent(id);
         if agent.queued == 0 || agent.active >= agent.concurrency {
             return None;
         }
-        let callers = self.store.callers();
-        let mut in_turn = callers.clone().skip(usize::from(agent.last_caller) + 1).chain(callers);
-        in_turn.find_map(|caller| {
-            self.store
-                .oldest_first(List::Queued(Scope { caller, agent: id }))
-                .next()
-                .filter(|&index| !self.store.slot(index).is(Mark::Held))
+        let count = self.store.callers().count();
+        (1..=count).find_map(|step| {
+            let caller = CallerId(((usize::from(agent.last_caller) + step) % count) as u16);
+            let mut queued = self.store.oldest_first(List::Queued(Scope { caller, agent: id }));
+            let first = queued.find(|&index| !self.store.slot(index).is(Mark::Unsavable))?;
+            (!self.store.slot(first).is(Mark::Held) && may_start(self, Topic(first)))
+                .then_some(first)
         })
     }
 
     /// How many bytes [`copy_input`](Self::copy_input) needs.
     pub fn input_len(&self, turn: &Turn) -> Result<usize, Stopped> {
-        let index = self.current(turn)?;
-        let (_, context) = self.store.field(&mut { self.store.slot(index).head });
-        Ok(2 * FIELD_HEAD
+        self.current(turn).map(|index| self.input_len_at(index))
+    }
+
+    pub(super) fn input_len_at(&self, index: Index) -> usize {
+        let slot = self.store.slot(index);
+        let (_, context) = self.store.field(&mut { slot.head });
+        2 * FIELD_HEAD
             + TaskId::LEN
             + context
-            + self.store.record::<InputRecord>(turn.input).len as usize)
+            + self.store.record::<InputRecord>(slot.input).len as usize
     }
 
     /// Copies out the turn's message, for [`Input::new`](crate::model::Input::new) to view.

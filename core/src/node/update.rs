@@ -11,7 +11,7 @@ use crate::store::{
     StatusRecord,
 };
 
-/// The most artifacts in one task. Finding one takes time in proportion.
+/// The most artifacts in one task. Adding one takes time in proportion.
 const MAX_ARTIFACTS: usize = 1024;
 
 const TOO_MANY_ARTIFACTS: &str = "the task has more than the limit of 1024 artifacts";
@@ -57,7 +57,9 @@ impl<M: Memory> Node<M> {
                 now,
             ),
             Event::Artifact(update) => self.add_artifact(index, update, now),
-            Event::Task(task) => self.adopt(index, task, now),
+            Event::Task(task) => self.adopt_content(index, task, now).and_then(|()| {
+                self.report(index, task.status.state, task.status.message.as_ref(), None, now)
+            }),
             Event::Message(message) => {
                 self.record_status(index, TaskState::Completed, Some(message), None, now)
             }
@@ -66,10 +68,12 @@ impl<M: Memory> Node<M> {
             self.store.hide(index);
         }
         self.store.show(index);
-        applied.map_err(|Outgrown(reason)| {
-            self.settle(index, TaskState::Failed, Some(reason), now);
-            Stopped
-        })
+        applied.map_err(|outgrown| self.fail(index, outgrown, now))
+    }
+
+    pub(super) fn fail(&mut self, index: Index, Outgrown(reason): Outgrown, now: Now) -> Stopped {
+        self.settle(index, TaskState::Failed, Some(reason), now);
+        Stopped
     }
 
     pub(super) fn start(&mut self, index: Index, now: Now) {
@@ -101,7 +105,8 @@ impl<M: Memory> Node<M> {
         debug_assert!(settled.is_ok(), "the reserve covers a failure");
     }
 
-    pub(super) fn adopt(
+    /// Takes a task's metadata and artifacts.
+    pub(super) fn adopt_content(
         &mut self,
         index: Index,
         task: &Task<'_>,
@@ -109,17 +114,10 @@ impl<M: Memory> Node<M> {
     ) -> Result<(), Outgrown> {
         if task.metadata.is_some() {
             let fields = |emit: Emit<'_>| last_run(task.metadata, emit);
-            self.store.append_metadata(
-                index,
-                Header::new(Kind::Metadata),
-                Draft::new(&fields),
-                now.millis,
-            )?;
+            self.store.append_metadata(index, Draft::new(&fields), now.millis)?;
         }
-        for artifact in task.artifacts.iter() {
-            self.add_artifact(index, &ArtifactUpdate::new(artifact, false), now)?;
-        }
-        self.report(index, task.status.state, task.status.message.as_ref(), None, now)
+        let mut artifacts = task.artifacts.iter();
+        artifacts.try_for_each(|it| self.add_artifact(index, &ArtifactUpdate::new(it, false), now))
     }
 
     fn report(
@@ -168,17 +166,15 @@ impl<M: Memory> Node<M> {
         Ok(self.store.append_status(index, record, Draft::new(&fields), now.millis)?)
     }
 
-    fn add_artifact(
+    pub(super) fn add_artifact(
         &mut self,
         index: Index,
         update: &ArtifactUpdate<'_>,
         now: Now,
     ) -> Result<(), Outgrown> {
         let artifact = &update.artifact;
-        let is_it = |&first: &Pos| {
-            self.store.body_is(self.store.fields_of(first), &|out| artifact.id.write_canonical(out))
-        };
-        let first = self.store.artifacts(index).find(is_it);
+        let found = self.store.find_artifact(index, artifact.id, || self.random.hash(artifact.id));
+        let first = found.first;
         if first.is_none() && self.store.artifacts(index).count() >= MAX_ARTIFACTS {
             return Err(Outgrown(TOO_MANY_ARTIFACTS));
         }
@@ -197,7 +193,7 @@ impl<M: Memory> Node<M> {
             Field::Stop.mark(emit);
             last_run(update.metadata, emit);
         };
-        Ok(self.store.append_artifact(index, (first, header), Draft::new(&fields), now.millis)?)
+        Ok(self.store.append_artifact(index, (found, header), Draft::new(&fields), now.millis)?)
     }
 
     /// Whether both the stored artifact's last part and the first of `more` are plain text of one type.
@@ -216,7 +212,7 @@ impl<M: Memory> Node<M> {
     }
 }
 
-fn last_run(metadata: Option<Value<'_>>, emit: Emit<'_>) {
+pub(super) fn last_run(metadata: Option<Value<'_>>, emit: Emit<'_>) {
     Field::Metadata.json(metadata, emit);
     Field::Stop.mark(emit);
 }

@@ -84,6 +84,15 @@ impl<M: Memory> Node<M> {
         Health { tasks, bytes, turns, disk_failing: self.store.disk_failing }
     }
 
+    /// How many of an agent's tasks have been evicted for their room. Those that expired do not count.
+    pub fn evictions(&self, agent: AgentId) -> u64 {
+        if self.store.agents().any(|known| known == agent) {
+            self.store.evictions(agent)
+        } else {
+            0
+        }
+    }
+
     /// Fails every task that is running or queued, for a host that is about to stop or has
     /// just restored them.
     pub fn fail_active(&mut self, now: Now) {

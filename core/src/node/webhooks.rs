@@ -32,8 +32,10 @@ impl<M: Memory> Node<M> {
             }
             WebhookOperation::List => Shape::Webhooks,
             WebhookOperation::Delete(name) => {
-                named(name).inspect(|&at| self.delete_webhook(at));
-                self.store.hold(index);
+                if let Some(at) = named(name) {
+                    self.delete_webhook(at);
+                    self.store.hold(index);
+                }
                 Shape::Nothing
             }
         };

@@ -1,8 +1,8 @@
 //! Making room: which task goes, and when none may.
 
 use super::room::Usage;
-use super::{Full, Index, List, Memory, Queue, Store};
-use crate::model::CallerId;
+use super::{Full, Index, List, Memory, Queue, Scope, Store};
+use crate::model::{AgentId, CallerId};
 
 /// A reader that has taken nothing for this many milliseconds no longer protects its task.
 const STALL: u64 = 5_000;
@@ -52,7 +52,7 @@ impl<M: Memory> Store<M> {
             let helps = |caller| caller == claim.caller || self.beyond_share(caller) != Usage::NONE;
             let mut parked = ORDER.into_iter().filter(|class| class.parked);
             let victim = parked.find_map(|class| self.victim(class, claim, helps)).ok_or(Full)?;
-            self.remove(victim);
+            self.evict(victim);
         }
         if !self.can_free(claim) {
             return Err(Full);
@@ -62,9 +62,18 @@ impl<M: Memory> Store<M> {
                 .into_iter()
                 .find_map(|class| self.victim(class, claim, |_| true))
                 .ok_or(Full)?;
-            self.remove(victim);
+            self.evict(victim);
         }
         Ok(())
+    }
+
+    fn evict(&mut self, index: Index) {
+        self.holding_mut(self.slot(index).scope()).evicted += 1;
+        self.remove(index);
+    }
+
+    pub(crate) fn evictions(&self, agent: AgentId) -> u64 {
+        self.callers().map(|caller| self.holding(Scope { caller, agent }).evicted).sum()
     }
 
     fn shortfall(&self, claim: Claim) -> Usage {
@@ -77,13 +86,19 @@ impl<M: Memory> Store<M> {
             short = short.beyond(Usage::of(self.slot(index)));
             short == Usage::NONE
         };
-        self.shortfall(claim) == Usage::NONE
-            || ORDER.iter().any(|&class| {
-                self.callers().any(|caller| self.evictable(class, caller, claim).any(&mut frees))
+        if self.shortfall(claim) == Usage::NONE {
+            return true;
+        }
+        ORDER.iter().any(|&class| {
+            self.holders().any(|caller| {
+                self.scopes_of(caller)
+                    .any(|scope| self.evictable(class, scope, claim).any(&mut frees))
             })
+        })
     }
 
-    /// The oldest task in `class` of the caller who holds the most of what is short.
+    /// The oldest task in `class` of the caller who holds the most of what is short, with the
+    /// agent that holds the most of that caller's.
     fn victim(
         &self,
         class: Class,
@@ -91,27 +106,26 @@ impl<M: Memory> Store<M> {
         eligible: impl Fn(CallerId) -> bool,
     ) -> Option<Index> {
         let by_tasks = self.shortfall(claim).tasks > 0;
-        let holding = |caller| {
-            let held = self.account(caller).held;
-            if by_tasks { held.tasks } else { held.blocks }
-        };
-        let oldest = |caller| Some((holding(caller), self.evictable(class, caller, claim).next()?));
-        // Most rows are kept for callers that a host may add, and hold nothing.
-        let holders = self.callers().filter(|&caller| holding(caller) > 0 && eligible(caller));
-        let candidates = holders.filter_map(oldest);
-        candidates.max_by_key(|&(holding, _)| holding).map(|(_, index)| index)
+        let weigh = |held: Usage| if by_tasks { held.tasks } else { held.blocks };
+        let (mut victim, mut most) = (None, (0, 0));
+        for caller in self.holders().filter(|&caller| eligible(caller)) {
+            for scope in self.scopes_of(caller) {
+                let weight = (weigh(self.account(caller).held), weigh(self.holding(scope).held));
+                if weight >= most
+                    && let Some(oldest) = self.evictable(class, scope, claim).next()
+                {
+                    (victim, most) = (Some(oldest), weight);
+                }
+            }
+        }
+        victim
     }
 
-    fn evictable(
-        &self,
-        class: Class,
-        caller: CallerId,
-        claim: Claim,
-    ) -> impl Iterator<Item = Index> {
+    fn evictable(&self, class: Class, scope: Scope, claim: Claim) -> impl Iterator<Item = Index> {
         let (list, keep) = if class.parked {
-            (List::Parked(caller), self.shape.keep_parked)
+            (List::Parked(scope), self.shape.keep_parked)
         } else {
-            (List::Finished(caller), 0)
+            (List::Finished(scope), 0)
         };
         self.oldest_first(list)
             .take_while(move |&index| claim.now.saturating_sub(self.slot(index).since) >= keep)
@@ -127,7 +141,7 @@ impl<M: Memory> Store<M> {
                             being_read
                                 && !stalled
                                 && self.is_within_share(claim.caller, claim.usage)
-                                && !self.is_within_share(caller, Usage::NONE)
+                                && !self.is_within_share(scope.caller, Usage::NONE)
                         }
                     }
             })

@@ -5,14 +5,14 @@ use core::iter::successors;
 use bytemuck::{Pod, Zeroable};
 
 use super::{Index, Memory, Scope, Shape, Slot, Store};
-use crate::model::{AgentId, CallerId};
+use crate::model::AgentId;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum List {
     Queued(Scope),
     Running(AgentId),
-    Parked(CallerId),
-    Finished(CallerId),
+    Parked(Scope),
+    Finished(Scope),
     /// Every visible task of a scope, by its last change of status.
     Recent(Scope),
 }
@@ -34,27 +34,24 @@ pub(super) struct Links {
     newer: Index,
 }
 
+/// How many lists each scope has.
+const PER_SCOPE: usize = 4;
+
 impl List {
     pub(super) fn count(shape: Shape) -> usize {
-        Self::per_caller(shape)
-            .saturating_mul(shape.callers.into())
-            .saturating_add(shape.agents.into())
-    }
-
-    fn per_caller(shape: Shape) -> usize {
-        2 + 2 * usize::from(shape.agents)
+        shape.scopes().saturating_mul(PER_SCOPE).saturating_add(shape.agents.into())
     }
 
     #[inline]
     fn row(self, shape: Shape) -> usize {
-        let (caller, within) = match self {
+        let (scope, within) = match self {
             Self::Running(agent) => return agent.0.into(),
-            Self::Parked(caller) => (caller, 0),
-            Self::Finished(caller) => (caller, 1),
-            Self::Queued(scope) => (scope.caller, 2 + 2 * usize::from(scope.agent.0)),
-            Self::Recent(scope) => (scope.caller, 3 + 2 * usize::from(scope.agent.0)),
+            Self::Parked(scope) => (scope, 0),
+            Self::Finished(scope) => (scope, 1),
+            Self::Queued(scope) => (scope, 2),
+            Self::Recent(scope) => (scope, 3),
         };
-        usize::from(shape.agents) + usize::from(caller.0) * Self::per_caller(shape) + within
+        usize::from(shape.agents) + shape.row_of(scope) * PER_SCOPE + within
     }
 
     fn links(self, slot: &Slot) -> Links {

@@ -5,42 +5,57 @@ use bytemuck::Pod;
 use super::evict::Claim;
 use super::room::{RESERVE, Usage};
 use super::{
-    ArtifactRecord, FIELD_HEAD, Flag, Header, Index, InputRecord, Memory, NoRoom, Pos, Queue,
-    Scope, StatusRecord, Store,
+    ArtifactRecord, FIELD_HEAD, Flag, Found, Header, Index, InputRecord, Kind, Memory, NoRoom, Pos,
+    Queue, Scope, StatusRecord, Store,
 };
-use crate::json::{MAX_DEPTH, Text, Value};
+use crate::json::{MAX_DEPTH, Text};
 use crate::model::{Body, Emit, Field, TaskId, TaskState};
 
 /// Leaves room for a task, a page and an envelope around a value.
 const MAX_NESTING: u32 = MAX_DEPTH - 16;
 
+/// Longer JSON is taken to need room for its white space too, because counting that is a long step.
+const LONGEST_MEASURED: usize = 64 * 1024;
+
 /// A record's fields, which can be walked more than once.
 #[derive(Clone, Copy)]
 pub(crate) struct Draft<'a> {
     fields: &'a dyn Fn(Emit<'_>),
-    pub(super) len: usize,
-    too_deep: bool,
+    /// The most that they take.
+    pub(crate) len: usize,
+    /// The length of the longest JSON among them.
+    longest_json: usize,
 }
 
 impl<'a> Draft<'a> {
     pub(crate) fn new(fields: &'a dyn Fn(Emit<'_>)) -> Self {
-        let (mut len, mut too_deep) = (0, false);
+        let (mut len, mut longest_json) = (0, 0);
         fields(&mut |field, body| {
-            if let Body::Json(value) = body {
-                let json = value.as_json().as_bytes();
-                too_deep |= json.len() > 2 * MAX_NESTING as usize
-                    && Value::parse_within(json, MAX_NESTING).is_err();
-            }
             len += if field.has_body() { FIELD_HEAD } else { 1 };
-            if !matches!(body, Body::None) {
-                body.write(&mut |bytes| len += bytes.len());
+            let json_len = if let Body::Json(value) = body { value.as_json().len() } else { 0 };
+            longest_json = longest_json.max(json_len);
+            match body {
+                Body::None => {}
+                _ if json_len > LONGEST_MEASURED => len += json_len,
+                _ => body.write(&mut |bytes| len += bytes.len()),
             }
         });
-        Self { fields, len, too_deep }
+        Self { fields, len, longest_json }
+    }
+
+    /// For a caller's message, whose depth has been checked, and which has been measured as `len`.
+    pub(crate) const fn of_input(fields: &'a dyn Fn(Emit<'_>), len: usize) -> Self {
+        Self { fields, len, longest_json: 0 }
     }
 
     fn check(&self) -> Result<(), NoRoom> {
-        if self.too_deep { Err(NoRoom::TooDeep) } else { Ok(()) }
+        let mut is_too_deep = false;
+        if self.longest_json > 2 * MAX_NESTING as usize {
+            (self.fields)(&mut |_, body| {
+                is_too_deep |= matches!(body, Body::Json(value) if value.nests_beyond(MAX_NESTING));
+            });
+        }
+        if is_too_deep { Err(NoRoom::TooDeep) } else { Ok(()) }
     }
 }
 
@@ -49,6 +64,8 @@ pub(super) struct Written {
     pub(super) at: Pos,
     /// See [`ArtifactRecord::open_text`].
     open_text: Pos,
+    /// The length of its fields.
+    len: u32,
 }
 
 impl<M: Memory> Store<M> {
@@ -106,8 +123,11 @@ impl<M: Memory> Store<M> {
     }
 
     fn write_input(&mut self, index: Index, record: InputRecord, draft: Draft<'_>) {
-        let at =
-            self.write_record(index, InputRecord { len: draft.len as u32, ..record }, draft).at;
+        let Written { at, len, .. } =
+            self.write_record(index, InputRecord { len: draft.len as u32, ..record }, draft);
+        if len as usize != draft.len {
+            self.patch(at, |record: &mut InputRecord| record.len = len);
+        }
         self.add_message(index, at);
         let slot = self.slot_mut(index);
         (slot.status, slot.input) = (at, at);
@@ -141,22 +161,33 @@ impl<M: Memory> Store<M> {
     pub(crate) fn append_metadata(
         &mut self,
         index: Index,
-        header: Header,
         draft: Draft<'_>,
         now: u64,
     ) -> Result<(), NoRoom> {
+        let header = Header::new(Kind::Metadata);
         self.slot_mut(index).metadata = self.append(index, header, draft, RESERVE, now)?.at;
         Ok(())
     }
 
-    /// `first` is the first record of the artifact that this updates, if there is one.
-    pub(crate) fn append_artifact(
+    pub(crate) fn append_note(
         &mut self,
         index: Index,
-        (first, header): (Option<Pos>, Header),
         draft: Draft<'_>,
         now: u64,
     ) -> Result<(), NoRoom> {
+        let header = Header::new(Kind::Metadata).with(Flag::Note, true);
+        self.slot_mut(index).note = self.append(index, header, draft, RESERVE, now)?.at;
+        Ok(())
+    }
+
+    pub(crate) fn append_artifact(
+        &mut self,
+        index: Index,
+        (found, header): (Found, Header),
+        draft: Draft<'_>,
+        now: u64,
+    ) -> Result<(), NoRoom> {
+        let first = found.first;
         let mut record = ArtifactRecord { header, ..bytemuck::Zeroable::zeroed() };
         draft.check()?;
         let len = size_of::<ArtifactRecord>() + draft.len;
@@ -172,7 +203,7 @@ impl<M: Memory> Store<M> {
             }
             record.before_stretch = self.before_stretch(index, first);
         }
-        let Written { at, mut open_text } = self.write_record(index, record, draft);
+        let Written { at, mut open_text, .. } = self.write_record(index, record, draft);
         if let Some(first) = first {
             let previous = self.record::<ArtifactRecord>(first).latest;
             if header.has(Flag::Append) && header.has(Flag::NoParts) {
@@ -180,21 +211,13 @@ impl<M: Memory> Store<M> {
             }
             self.patch(previous, |previous: &mut Header| previous.sibling = at);
             self.patch(first, |first: &mut ArtifactRecord| first.latest = at);
-        } else if let Some(last) = self.artifacts(index).last() {
-            self.patch(last, |last: &mut ArtifactRecord| last.next_artifact = at);
         } else {
-            self.slot_mut(index).first_artifact = at;
+            self.link_artifact(index, found, at);
         }
         self.patch(at, |record: &mut ArtifactRecord| {
             (record.latest, record.open_text) = (at, open_text)
         });
         Ok(())
-    }
-
-    /// The first record of each artifact.
-    pub(crate) fn artifacts(&self, index: Index) -> impl Iterator<Item = Pos> {
-        let next = |&first: &Pos| self.record::<ArtifactRecord>(first).next_artifact.some();
-        core::iter::successors(self.slot(index).first_artifact.some(), next)
     }
 
     /// `start` and the records that follow it through [`Header::sibling`].
@@ -273,7 +296,7 @@ impl<M: Memory> Store<M> {
     /// Spends the task's credit, which must cover this.
     fn write(&mut self, index: Index, header: &[u8], draft: Draft<'_>) -> Written {
         let at = self.slot(index).tail;
-        let (mut tail, mut open_text, mut first_run) = (at, Pos::NONE, true);
+        let (mut tail, mut open_text, mut first_run, mut len) = (at, Pos::NONE, true, 0);
         self.put(&mut tail, header);
         (draft.fields)(&mut |field, body| {
             match field {
@@ -283,26 +306,29 @@ impl<M: Memory> Store<M> {
                 _ if first_run => open_text = Pos::NONE,
                 _ => {}
             }
-            self.put_field(&mut tail, field, body);
+            len += self.put_field(&mut tail, field, body);
         });
-        let blocks = at.blocks_for(header.len() + draft.len);
+        let blocks = at.blocks_for(header.len() + len as usize);
         let slot = self.slot_mut(index);
         slot.tail = tail;
         slot.blocks += blocks;
         slot.credit -= blocks;
-        Written { at, open_text }
+        Written { at, open_text, len }
     }
 
-    fn put_field(&mut self, tail: &mut Pos, field: Field, body: Body<'_>) {
+    /// Returns how many bytes it took.
+    fn put_field(&mut self, tail: &mut Pos, field: Field, body: Body<'_>) -> u32 {
         self.set(tail, &(field as u8));
-        if field.has_body() {
-            let (mut len_at, mut len) = (*tail, 0_u32);
-            self.set(tail, &len.to_le_bytes());
-            body.write(&mut |bytes| {
-                len += bytes.len() as u32;
-                self.put(tail, bytes);
-            });
-            self.set(&mut len_at, &len.to_le_bytes());
+        if !field.has_body() {
+            return 1;
         }
+        let (mut len_at, mut len) = (*tail, 0_u32);
+        self.set(tail, &len.to_le_bytes());
+        body.write(&mut |bytes| {
+            len += bytes.len() as u32;
+            self.put(tail, bytes);
+        });
+        self.set(&mut len_at, &len.to_le_bytes());
+        FIELD_HEAD as u32 + len
     }
 }

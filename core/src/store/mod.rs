@@ -4,6 +4,7 @@
 //! task's append-only log, so nothing fragments. Slots and blocks are first touched when first
 //! needed, so a host whose pages are lazy pays only for what it holds.
 
+mod artifacts;
 mod blocks;
 mod evict;
 mod index;
@@ -17,6 +18,7 @@ mod slot;
 mod table;
 mod webhooks;
 
+pub(crate) use artifacts::Found;
 pub(crate) use blocks::Pos;
 use blocks::{BLOCK, Blocks};
 pub(crate) use list::{Chain, List};
@@ -26,7 +28,7 @@ use queue::Ring;
 pub(crate) use record::{
     ArtifactRecord, FIELD_HEAD, Flag, Header, InputRecord, Kind, StatusRecord, U48,
 };
-use room::{Account, Usage};
+use room::{Account, Holding, Usage};
 pub(crate) use room::{Full, NoRoom, RESERVE_BYTES};
 pub(crate) use slot::{Index, Key, Mark, Scope, Slot};
 pub(crate) use table::Table;
@@ -55,10 +57,22 @@ pub(crate) struct Shape {
     pub(crate) durable: bool,
 }
 
+impl Shape {
+    fn scopes(self) -> usize {
+        usize::from(self.callers).saturating_mul(self.agents.into())
+    }
+
+    #[inline]
+    fn row_of(self, scope: Scope) -> usize {
+        usize::from(scope.caller.0) * usize::from(self.agents) + usize::from(scope.agent.0)
+    }
+}
+
 pub(crate) struct Store<M> {
     memory: M,
     shape: Shape,
     accounts: Table<Account>,
+    holdings: Table<Holding>,
     chains: Table<Chain>,
     indexes: [Table<index::Row>; index::COUNT],
     slots: Table<Slot>,
@@ -84,6 +98,7 @@ impl<M: Memory> Store<M> {
     /// Lays the store out after the first `taken` bytes. On failure, gives the bytes needed.
     pub(crate) fn new(mut memory: M, mut taken: usize, shape: Shape) -> Result<Self, usize> {
         let accounts = Table::carve(&mut taken, shape.callers.into());
+        let holdings = Table::carve(&mut taken, shape.scopes());
         let chains = Table::carve(&mut taken, List::count(shape));
         let indexes = core::array::from_fn(|_| Table::carve(&mut taken, shape.tasks as usize));
         let zeroed = taken;
@@ -100,6 +115,7 @@ impl<M: Memory> Store<M> {
             memory,
             shape,
             accounts,
+            holdings,
             chains,
             indexes,
             slots,
@@ -132,6 +148,19 @@ impl<M: Memory> Store<M> {
 
     pub(crate) fn agents(&self) -> impl Iterator<Item = AgentId> + use<M> {
         (0..self.shape.agents).map(AgentId)
+    }
+
+    pub(crate) fn scopes_of(&self, caller: CallerId) -> impl Iterator<Item = Scope> + use<M> {
+        self.agents().map(move |agent| Scope { caller, agent })
+    }
+
+    /// The callers that have any task. Most rows are kept for callers that a host may add.
+    pub(crate) fn holders(&self) -> impl Iterator<Item = CallerId> {
+        self.callers().filter(|&caller| self.account(caller).held.tasks > 0)
+    }
+
+    pub(crate) const fn is_durable(&self) -> bool {
+        self.shape.durable
     }
 
     pub(crate) fn knows(&self, scope: Scope) -> bool {

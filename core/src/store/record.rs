@@ -8,7 +8,7 @@
 //! | input | the caller's message | the request's configuration and metadata |
 //! | status | the agent's message, if any | the event's metadata |
 //! | artifact | its id, description and parts | the event's metadata |
-//! | metadata | the task's metadata | |
+//! | metadata | the task's metadata, or the host's note | |
 //! | webhook | its settings | |
 
 use bytemuck::{Contiguous, Pod, Zeroable};
@@ -43,6 +43,8 @@ pub(crate) enum Flag {
     Described = 32,
     /// The caller's message named its context.
     NamedContext = 64,
+    /// The metadata is the host's, and no caller sees it.
+    Note = 128,
 }
 
 #[derive(Clone, Copy, Pod, Zeroable)]
@@ -152,6 +154,7 @@ pub(crate) struct ArtifactRecord {
     /// In an artifact's first record: its latest record.
     pub(crate) latest: Pos,
     /// The artifact's last record before the unbroken stretch of its records that this one is in.
+    /// A first record is in no stretch, so has here its link for finding artifacts by their ids.
     pub(super) before_stretch: Pos,
     /// The text field of the artifact's last part so far, if more text could join it.
     pub(crate) open_text: Pos,

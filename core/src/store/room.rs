@@ -6,7 +6,7 @@
 use bytemuck::{Pod, Zeroable};
 
 use super::blocks::{BLOCK, PAYLOAD};
-use super::{Index, Memory, Slot, Store};
+use super::{Index, Memory, Scope, Slot, Store};
 use crate::model::{CallerId, TaskState};
 
 /// Blocks that an unfinished task keeps in hand, so that it can always be cancelled or failed.
@@ -73,6 +73,14 @@ pub(super) struct Account {
     unfinished: Usage,
 }
 
+/// One caller's tasks with one agent.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C, packed)]
+pub(super) struct Holding {
+    pub(super) held: Usage,
+    pub(super) evicted: u64,
+}
+
 /// A task gives back what it no longer needs: a waiting one keeps only its reserve.
 pub(super) const fn most_credit(state: TaskState) -> u32 {
     match state {
@@ -110,8 +118,18 @@ impl<M: Memory> Store<M> {
         let slot = self.slot_mut(index);
         let before = weigh(slot);
         change(slot);
-        let (after, caller) = (weigh(slot), slot.scope().caller);
-        self.book(caller, before, after);
+        let (after, scope) = (weigh(slot), slot.scope());
+        let holding = self.holding_mut(scope);
+        holding.held = holding.held.plus(after.held).beyond(before.held);
+        self.book(scope.caller, before, after);
+    }
+
+    pub(super) fn holding(&self, scope: Scope) -> &Holding {
+        self.row(self.holdings, self.shape.row_of(scope))
+    }
+
+    pub(super) fn holding_mut(&mut self, scope: Scope) -> &mut Holding {
+        self.row_mut(self.holdings, self.shape.row_of(scope))
     }
 
     fn book(&mut self, caller: CallerId, before: Account, after: Account) {

@@ -48,6 +48,8 @@ pub(crate) enum Mark {
     Held = 4,
     /// The host has saved it at least once, so its caller may know of it.
     OnDisk = 8,
+    /// It is held, and the disk has no room for it, though it may have for others.
+    Unsavable = 16,
 }
 
 #[derive(Clone, Copy, Pod, Zeroable)]
@@ -57,7 +59,7 @@ pub(crate) struct Slot {
     /// The hash that a retry of the first message would have, or 0.
     pub(super) retry: u64,
     /// The sequence number at creation, or 0 if the slot is free.
-    born: u64,
+    pub(crate) born: u64,
     /// The sequence number of the last change of status.
     pub(crate) sequence: u64,
     pub(crate) created: u64,
@@ -93,6 +95,8 @@ pub(crate) struct Slot {
     pub(crate) messages: u32,
     pub(crate) first_artifact: Pos,
     pub(crate) first_webhook: Pos,
+    /// What the host keeps with the task.
+    pub(crate) note: Pos,
 
     pub(super) stage: Links,
     pub(super) recent: Links,
@@ -134,8 +138,8 @@ impl Slot {
         let scope = self.scope();
         match self.state() {
             TaskState::Submitted => List::Queued(scope),
-            state if state.is_terminal() => List::Finished(scope.caller),
-            state if state.is_interrupted() => List::Parked(scope.caller),
+            state if state.is_terminal() => List::Finished(scope),
+            state if state.is_interrupted() => List::Parked(scope),
             _ => List::Running(scope.agent),
         }
     }
@@ -288,8 +292,15 @@ impl<M: Memory> Store<M> {
         }
     }
 
+    /// Whether the task is held for a save that has failed, so that nobody should wait for it.
+    pub(crate) fn is_stranded(&self, index: Index) -> bool {
+        let slot = self.slot(index);
+        slot.is(Mark::Held) && (self.disk_failing || slot.is(Mark::Unsavable))
+    }
+
     pub(crate) fn release(&mut self, index: Index) {
         self.slot_mut(index).unmark(Mark::Held);
+        self.slot_mut(index).unmark(Mark::Unsavable);
         if self.slot(index).first_webhook != Pos::NONE {
             self.note_owing(index, 0);
         }

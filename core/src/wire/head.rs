@@ -111,6 +111,13 @@ pub struct Credentials<'h> {
 #[derive(Clone, Copy)]
 pub struct Credential<'h>(&'h [u8]);
 
+/// For a host that must know a wrong secret again. Give it a keyed hasher.
+impl core::hash::Hash for Credential<'_> {
+    fn hash<H: core::hash::Hasher>(&self, hasher: &mut H) {
+        self.0.hash(hasher);
+    }
+}
+
 impl Credential<'_> {
     /// Which of `tokens` it is. All are compared, in a time that depends only on their lengths.
     /// An empty one matches nothing.

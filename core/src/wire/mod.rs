@@ -29,7 +29,9 @@ pub use head::{Credential, Credentials, Head};
 pub use read::{read_event, read_webhook};
 pub use refusal::Refusal;
 pub use request::Request;
-pub(crate) use request::{Filter, MAX_PAGE, NewWebhook, Operation, SendMessage, WebhookOperation};
+pub(crate) use request::{
+    Filter, MAX_PAGE, NewWebhook, Operation, Prepared, SendMessage, WebhookOperation,
+};
 pub use route::{CARD_PATHS, Route, route};
 pub use site::Site;
 pub use version::{Version, Versions};

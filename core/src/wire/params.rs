@@ -106,6 +106,7 @@ fn send(params: Value<'_>, dialect: Dialect, stream: bool) -> Result<SendMessage
         metadata: metadata.object()?,
         accepted_output_modes: None,
         webhook: None,
+        prepared: None,
     };
     if let Some(configuration) = configuration.object()? {
         configure(&mut send, configuration, dialect)

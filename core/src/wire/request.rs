@@ -106,6 +106,15 @@ pub(crate) struct SendMessage<'a> {
     pub(crate) metadata: Option<Value<'a>>,
     pub(crate) accepted_output_modes: Option<Value<'a>>,
     pub(crate) webhook: Option<NewWebhook<'a>>,
+    pub(crate) prepared: Option<Prepared>,
+}
+
+/// What a host has worked out about a send before it gives it to the node.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Prepared {
+    pub(crate) retry: u64,
+    /// The most that its message takes in the store.
+    pub(crate) len: usize,
 }
 
 #[derive(Debug)]

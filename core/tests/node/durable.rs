@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use a2a_mote_core::json::Value;
 use a2a_mote_core::model::Event;
-use a2a_mote_core::node::{AgentLimits, Limits, Progress, Saved};
+use a2a_mote_core::node::{AgentLimits, Limits, Progress, Restoring, Saved};
 use a2a_mote_core::wire::read_event;
 use fastrand::Rng;
 use serde_json::json;
@@ -144,4 +144,58 @@ fn interrupted_tasks_fail_and_pages_still_reach_every_task() {
         token = page["nextPageToken"].take();
     }
     assert_eq!(states, [["TASK_STATE_FAILED"; 4].as_slice(), &["TASK_STATE_COMPLETED"]].concat());
+}
+
+#[test]
+fn changes_read_through_any_window_bring_the_task_back() {
+    for seed in 0..40 {
+        let (rng, bench) = (&mut Rng::with_seed(seed), &mut durable(1 << 18));
+        let (mut lines, mut place, mut id) = (Vec::new(), None, json!(null));
+        let mut save = |bench: &mut Bench, rng: &mut Rng| {
+            let save = bench.node.poll_save().unwrap();
+            let changes = place.get_or_insert_with(|| bench.node.first_changes(&save).unwrap());
+            loop {
+                let window = &mut vec![0; rng.usize(1..200)];
+                let (len, progress) = bench.node.read_changes(&save, changes, window);
+                lines.extend_from_slice(&window[..len]);
+                if progress == Progress::Done {
+                    break;
+                }
+            }
+            let saved = save.task().unwrap();
+            bench.node.end_save(save, true);
+            saved
+        };
+        let mut saved = None;
+        for _ in 0..rng.usize(1..5) {
+            let mut message = bench.message("go");
+            message["taskId"] = id;
+            let params = json!({"message": message, "configuration": {"returnImmediately": true}});
+            let sent = bench.open("SendMessage", params).unwrap();
+            save(bench, rng);
+            id = bench.finish(sent)["result"]["task"]["id"].take();
+            let turn = bench.turn();
+            for _ in 0..rng.usize(..12) {
+                let parts = json!([{"text": "é\n".repeat(rng.usize(..60))}]);
+                let event = match rng.u8(..5) {
+                    0 => status("WORKING", Some("still at it")),
+                    kind => chunk(["a", "b"][rng.usize(..2)], parts, kind > 2),
+                };
+                bench.update(&turn, event).unwrap();
+            }
+            bench.update(&turn, status("INPUT_REQUIRED", Some("more?"))).unwrap();
+            bench.end(turn);
+            saved = Some(save(bench, rng));
+        }
+
+        let (mut again, now) = (durable(1 << 18), bench.now());
+        let lines = lines.split_inclusive(|&byte| byte == b'\n');
+        let mut events = lines.map(|line| read_event(Value::parse(line).unwrap()).unwrap());
+        let Some(Event::Task(ids)) = events.next() else { panic!("seed {seed}") };
+        let mut task = Restoring::new(&saved.unwrap(), &ids);
+        events.for_each(|event| again.node.restore_event(&mut task, &event, now).unwrap());
+        again.node.end_restore(task, &[], None, now).unwrap();
+        let get = json!({"id": id});
+        assert_eq!(again.call("GetTask", get.clone()), bench.call("GetTask", get), "seed {seed}");
+    }
 }

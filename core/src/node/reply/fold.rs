@@ -20,7 +20,7 @@ pub(crate) struct Snapshot {
 }
 
 impl Snapshot {
-    pub(super) fn of(slot: &Slot) -> Self {
+    pub(in crate::node) fn of(slot: &Slot) -> Self {
         Self {
             records: slot.records,
             end: slot.tail,

@@ -5,11 +5,13 @@
 //! writes a short piece and depends only on the cursor, so a piece that straddles two windows is
 //! simply produced twice.
 
+mod changes;
 mod fold;
 mod outline;
 mod run;
 mod webhooks;
 
+pub use changes::Changes;
 use fold::Fold;
 pub(super) use fold::Snapshot;
 use outline::Step;
@@ -60,6 +62,10 @@ impl Reply {
     /// bytes of two events.
     pub const fn ends_event(&self) -> bool {
         self.cursor.ends_event
+    }
+
+    pub(super) fn has_begun(&self) -> bool {
+        self.cursor.step != Step::Begin
     }
 
     /// What [`Node::poll_changed`] gives when a waiting reply may have more.
@@ -228,6 +234,11 @@ impl<M: Memory> Node<M> {
             }
         }
         (len, progress)
+    }
+
+    /// Whether the task that a reply has come to is in the store.
+    pub(super) fn is_still_there(&self, reply: &Reply) -> bool {
+        self.store.resolve(Key { index: reply.cursor.task, ..reply.plan.key }).is_some()
     }
 
     /// Lets go of a reply, read or not. Its task goes on.

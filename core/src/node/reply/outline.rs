@@ -84,7 +84,11 @@ impl Cursor {
         out: Out<'_>,
     ) -> Option<Progress> {
         if plan.to_caller && self.is_held(view) {
-            return Some(if view.store.disk_failing { Progress::Cut } else { Progress::Waiting });
+            return Some(if view.store.is_stranded(self.task) {
+                Progress::Cut
+            } else {
+                Progress::Waiting
+            });
         }
         self.step = match (self.step, &plan.shape) {
             (Step::Begin, _) => match opening_snapshot(view, plan) {

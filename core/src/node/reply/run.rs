@@ -27,7 +27,15 @@ enum Until {
 }
 
 impl Run {
-    pub(super) const DONE: Self = Self { until: Until::Reached, ..Self::to_stop(Pos::NONE) };
+    pub(super) const DONE: Self = Self::ended_at(Pos::NONE);
+
+    pub(super) const fn ended_at(at: Pos) -> Self {
+        Self { until: Until::Reached, ..Self::to_stop(at) }
+    }
+
+    pub(super) const fn position(&self) -> Pos {
+        self.at
+    }
 
     pub(super) const fn to_stop(at: Pos) -> Self {
         Self { at, left: 0, open: None, joined: false, until: Until::Stop }

@@ -5,6 +5,9 @@ use crate::json::Value;
 use crate::model::{Content, Error, Part, Parts, Raw, ReadPart};
 use crate::wire::Dialect;
 
+/// In a caller's message. Storing one is a single step, whose length this bounds.
+const MAX_PARTS: usize = 16 * 1024;
+
 pub(super) fn parts<'a>(
     member: Member<'a>,
     dialect: Dialect,
@@ -23,6 +26,11 @@ pub(super) fn parts<'a>(
     let first = unread.next().map(read).transpose().map_err(|error| error.in_part(0))?;
     if source != Source::Checked {
         for (index, part) in first.map(Ok).into_iter().chain(unread.map(read)).enumerate() {
+            if source == Source::Caller && index == MAX_PARTS {
+                let message =
+                    "holds more than the limit of {} parts; join some, or send several messages";
+                return Err(member.invalid(message).with_number(MAX_PARTS));
+            }
             part.and_then(check_base64).map_err(|error| error.in_part(index))?;
         }
     }
