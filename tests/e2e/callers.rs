@@ -64,8 +64,14 @@ fn failed_logins_are_limited() {
     // An unserved version hides the 401, but its answer still tells a right token from a wrong one.
     for version in ["1.0", "9.9"] {
         let mote = serve();
-        let guess = || mote.with_token("guess").request(list().with("A2A-Version", version));
-        let mut answers = std::iter::repeat_with(guess).take(MAX_GUESSES).enumerate();
+        let guess = |number| {
+            mote.request(
+                list()
+                    .with("A2A-Version", version)
+                    .with("Authorization", &format!("Bearer guess-{number}")),
+            )
+        };
+        let mut answers = (0..MAX_GUESSES).map(guess).enumerate();
         let (earlier, limited) = answers
             .find(|(_, answer)| answer.status == 429)
             .unwrap_or_else(|| panic!("no limit in version {version}"));
@@ -73,6 +79,15 @@ fn failed_logins_are_limited() {
         assert_limited(&limited, 60);
         assert_eq!(mote.request(Request::card("1.0")).status, 200);
     }
+}
+
+#[test]
+fn a_stale_token_does_not_lock_out_its_neighbour() {
+    let mote = serve();
+    for token in ["stale", "staler"].repeat(2 * BURST) {
+        assert_eq!(mote.with_token(token).request(list()).status, 401);
+    }
+    assert_eq!(mote.with_token("slow-token").request(list()).status, 200);
 }
 
 #[test]

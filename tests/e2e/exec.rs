@@ -236,6 +236,14 @@ fn a_command_that_closes_stdout_still_gets_all_its_input() {
 fn a_background_writer_does_not_keep_the_task_working() {
     let task = Mote::exec("while sleep 0.2; do echo .; done & echo ok").send(&text(""));
     assert_eq!((state(&task), output(&task).lines().next()), ("COMPLETED", Some("ok")));
+    assert_has(said(&task), "the output is cut short");
+}
+
+#[test]
+fn a_background_writer_is_read_until_it_falls_silent() {
+    let task =
+        Mote::exec("for n in 0 1 2 3 4 5 6 7 8 9; do echo $n; sleep 0.2; done &").send(&text(""));
+    assert_eq!((state(&task), output(&task).lines().count()), ("COMPLETED", 10));
 }
 
 #[test]

@@ -22,6 +22,7 @@ mod limits;
 mod mcp;
 #[cfg(feature = "nostr")]
 mod nostr;
+mod overload;
 #[cfg(feature = "discovery")]
 mod peers;
 mod protocol;

@@ -198,3 +198,28 @@ fn the_commands_manage_webhooks_in_each_version_and_binding() {
         }
     }
 }
+
+/// Each time that it sleeps counts as one switch, so a node that polls would have many.
+#[cfg(target_os = "linux")]
+#[test]
+fn a_receiver_that_never_answers_is_waited_for_asleep_and_holds_up_no_other() {
+    let (silent, prompt) = (std::net::TcpListener::bind("127.0.0.1:0").unwrap(), receiver());
+    let allow = [silent.local_addr().unwrap(), prompt.address()].map(|it| it.to_string());
+    let mote = Mote::configured(&format!("outbound.allow = {allow:?}\nagents.a.echo = true"));
+    let send_with_hook = |address: &str| {
+        let mut params = text("news");
+        params["configuration"] =
+            json!({"taskPushNotificationConfig": {"url": format!("http://{address}")}});
+        mote.send(&params);
+    };
+    (0..100).for_each(|_| send_with_hook(&allow[0]));
+    send_with_hook(&allow[1]);
+    let has_heard = || prompt.seen().iter().any(|seen| seen.body.to_string().contains("COMPLETED"));
+    eventually("the other receiver has heard", has_heard);
+    let switches = || mote.counter("status", "voluntary_ctxt_switches:");
+    eventually("it sleeps for a whole second", || {
+        let before = switches();
+        std::thread::sleep(std::time::Duration::from_secs(1));
+        switches() == before
+    });
+}

@@ -79,3 +79,12 @@ fn a_set_up_that_cannot_work_does_not_start() {
         assert_has(ran.stderr, why);
     }
 }
+
+#[test]
+fn a_host_that_is_too_long_for_a_name_is_not_repeated_in_cards() {
+    let mote = serve();
+    let card =
+        |host: &str| mote.secured(None).request(Request::card("1.0").with("Host", host)).body;
+    assert_has(card("pi.example:8420"), "https://pi.example:8420/");
+    assert_has(card(&"h".repeat(15_000)), &format!("https://{}/", mote.address));
+}

@@ -8,7 +8,7 @@ use a2a_mote_core::node::AgentLimits;
 use super::parts;
 use crate::base::{SetupError, Source, Span, Table};
 use crate::client::Peers;
-use crate::hub::{AgentMemory, Blueprint, Plug, Profile, Reach, ReadAgent, Runner};
+use crate::hub::{Blueprint, Needs, Plug, Profile, Reach, ReadAgent, Runner};
 
 pub(super) const LIMIT_KEYS: &[&str] = &["concurrency", "queue", "timeout", "dedupe"];
 
@@ -16,7 +16,7 @@ pub(super) struct AgentSetup {
     pub(super) profile: Profile,
     pub(super) limits: AgentLimits,
     pub(super) runner: Arc<dyn Runner>,
-    pub(super) memory: AgentMemory,
+    pub(super) needs: Needs,
 }
 
 /// Each kind's keys, and its reader.
@@ -35,7 +35,7 @@ impl AgentSetup {
             return Err(table.error("`remote` must name one of the [peers]"));
         }
         let limits = limits(table, &blueprint)?;
-        Ok(Self { profile, limits, runner: blueprint.runner, memory: blueprint.memory })
+        Ok(Self { profile, limits, runner: blueprint.runner, needs: blueprint.needs })
     }
 
     /// An agent whose table has only its kind's key: with this text, or else `true`.

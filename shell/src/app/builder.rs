@@ -10,15 +10,20 @@ use tokio_rustls::TlsAcceptor;
 use super::agent::AgentSetup;
 use super::{Config, Server};
 use crate::base::SetupError;
-use crate::binding::http::{self, Front, HttpServer};
+use crate::binding::http::{self, Front, HttpServer, Seating};
 use crate::client::{DELEGATES_ENV, NODE_ENV, TOKEN_ENV};
 use crate::hub::{
-    Agent, AgentMemory, Ceiling, Directory, Hub, Limits, NodePart, Outline, Plan, Roster,
+    Agent, Ceiling, Crew, Directory, Hub, Limits, Needs, NodePart, Outline, Plan, Roster,
     SPARE_CALLERS, Tasks,
 };
 
 /// How many turns of an embedded agent run at once, unless it says otherwise.
 const CONCURRENCY: u32 = 16;
+
+/// The part of the index that comes on top of `limits.store`, so that a store which any release
+/// has filled fits again: for each task, and for each caller's dealings with each agent.
+const NOTE_PER_TASK: usize = 4;
+const PER_SCOPE: usize = 40;
 
 /// What a host of mote may leave in its environment, another mote included.
 const HOST_KEYS: [&str; 12] = [
@@ -50,6 +55,7 @@ struct Checked {
     plan: Plan,
     parts: Vec<Box<dyn NodePart>>,
     front: Front,
+    seating: Seating,
     tls: Option<TlsAcceptor>,
 }
 
@@ -70,8 +76,8 @@ impl Builder {
         limits: AgentLimits,
         agent: impl Agent,
     ) -> Self {
-        let (runner, memory) = (Arc::new(agent), AgentMemory::default());
-        self.config.agents.push(AgentSetup { profile: card.into(), limits, runner, memory });
+        let (runner, needs) = (Arc::new(agent), Needs::default());
+        self.config.agents.push(AgentSetup { profile: card.into(), limits, runner, needs });
         self
     }
 
@@ -84,9 +90,9 @@ impl Builder {
     /// Checks the whole set-up, takes the store's memory and binds the listener.
     pub async fn bind(self) -> Result<Server, SetupError> {
         let (listener, address) = self.config.http.bind()?;
-        let Checked { plan, parts, front, tls } = self.check_at(address)?;
+        let Checked { plan, parts, front, seating, tls } = self.check_at(address)?;
         let (hub, pages) = (Hub::new(plan), parts.iter().flat_map(|part| part.pages()).collect());
-        let (http, serving) = HttpServer::start(&hub, listener, front, tls, pages)?;
+        let (http, serving) = HttpServer::start(&hub, listener, front, seating, tls, pages)?;
         let mut loops = vec![serving];
         for part in parts {
             loops.push(part.start(&hub)?);
@@ -102,34 +108,40 @@ impl Builder {
 
     fn check_at(mut self, address: SocketAddr) -> Result<Checked, SetupError> {
         self.add_relays()?;
-        let Config { http, access, limits, callers, peers, agents, parts, secret_env } =
+        let Config { http, access, mut limits, callers, peers, agents, parts, secret_env } =
             self.config;
-        let (mut profiles, mut runners, mut turns, mut memories) = (vec![], vec![], vec![], vec![]);
-        for AgentSetup { mut profile, limits, runner, memory } in agents {
+        let (mut profiles, mut crews, mut turns) = (vec![], vec![], vec![]);
+        for AgentSetup { mut profile, limits, runner, needs } in agents {
             parts.iter().for_each(|part| part.amend(&mut profile));
             profiles.push(profile);
-            runners.push(runner);
+            crews.push(Crew { runner, needs, concurrency: limits.concurrency.max(1) });
             turns.push(limits);
-            memories.push(memory);
         }
         let internal: Vec<_> = parts.iter().flat_map(|part| part.callers()).collect();
         let directory = Directory::new(access, callers, &internal, profiles, limits.rate)?;
         let durable = parts.iter().any(|part| part.saves_tasks());
-        let node = new_node(&limits, directory.callers.len(), &turns, durable)?;
+        let callers = directory.callers.len() + usize::from(SPARE_CALLERS);
+        let beyond_store = NOTE_PER_TASK
+            .saturating_mul(limits.tasks as usize)
+            .saturating_add(PER_SCOPE * callers * turns.len());
+        let node = new_node(&limits, beyond_store, directory.callers.len(), &turns, durable)?;
         let roster = Roster::new(Arc::clone(&directory.agents))?;
         let (tls, front) = (http.acceptor(&directory)?, Front::new(&http, address, &directory)?);
 
         let (outline, mut ceiling) =
             (Outline { limits: &limits, directory: &directory }, Ceiling::new(&limits));
-        http::charge(&front, &outline, &mut ceiling);
-        for ((profile, limits), memory) in directory.agents.iter().zip(&turns).zip(memories) {
-            ceiling.add_agent(profile, limits.concurrency, memory);
+        ceiling.add("store", 1, beyond_store);
+        for (profile, crew) in directory.agents.iter().zip(&crews) {
+            ceiling.add_agent(profile, crew.concurrency, crew.needs);
         }
         parts.iter().for_each(|part| part.charge(&outline, &mut ceiling));
+        let seating = Seating::fit(limits.connections, &directory, ceiling.descriptors)?;
+        limits.connections = seating.connections;
+        seating.charge(&front, &directory, &mut ceiling);
 
         let hidden_env = secret_env.into_iter().chain(HOST_KEYS.map(String::from)).collect();
-        let plan = Plan { node, runners, directory, roster, peers, limits, ceiling, hidden_env };
-        Ok(Checked { plan, parts, front, tls })
+        let plan = Plan { node, crews, directory, roster, peers, limits, ceiling, hidden_env };
+        Ok(Checked { plan, parts, front, seating, tls })
     }
 
     /// Adds an agent for each peer that is a delegate, unless the config has an agent of its name.
@@ -149,6 +161,7 @@ impl Builder {
 
 fn new_node(
     limits: &Limits,
+    beyond_store: usize,
     callers: usize,
     agents: &[AgentLimits],
     durable: bool,
@@ -162,7 +175,7 @@ fn new_node(
     node_limits.keep_finished = limits.keep_finished.0;
     node_limits.keep_parked = limits.keep_parked.0;
     // Zeroed memory comes from the system untouched, so it costs nothing until it is used.
-    let memory = vec![0; limits.store.0].into_boxed_slice();
+    let memory = vec![0; limits.store.0.saturating_add(beyond_store)].into_boxed_slice();
     Node::new(memory, &node_limits, agents, seed).map_err(|error| {
         SetupError::new(format_args!("{error}; raise limits.store or lower limits.tasks"))
     })

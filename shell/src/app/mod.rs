@@ -6,6 +6,8 @@ mod config;
 mod keys;
 mod parts;
 mod server;
+#[cfg(all(test, feature = "acp", feature = "chat", feature = "push"))]
+mod simulation;
 #[cfg(test)]
 mod tests;
 

@@ -1,6 +1,8 @@
 //! The state of one rate limit.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
+
+use tokio::time::Instant;
 
 use super::Rate;
 

@@ -1,4 +1,7 @@
 //! A limited resource that callers share. Half is reserved for them in equal parts; half is common.
+//!
+//! Where there is too little for that, each caller's share is one, and the reserved half goes to
+//! those who come first.
 
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
@@ -9,19 +12,24 @@ use tokio::sync::Notify;
 use super::lock;
 
 pub(crate) struct Budget {
+    total: usize,
     share: usize,
-    /// How many callers, from the first, have one.
-    sharing: usize,
+    /// How many callers, from the first, have one. The rest have a share of one.
+    callers: usize,
     common: usize,
     books: Mutex<Books>,
     released: Notify,
 }
 
+#[derive(Default)]
 struct Books {
     held: Vec<usize>,
+    in_all: usize,
     beyond_shares: usize,
     /// How many wait for room. With none, a release need wake nobody.
     waiting: usize,
+    /// Whoever last [found no room](Budget::has_room), to be told of the next release.
+    asker: Option<Arc<Notify>>,
 }
 
 /// Some of a budget, given back on drop.
@@ -33,25 +41,72 @@ pub(crate) struct Permit {
 
 impl Budget {
     pub(crate) fn new(total: usize, callers: usize) -> Arc<Self> {
-        let share = total / 2 / callers;
-        let books = Mutex::new(Books { held: vec![0; callers], beyond_shares: 0, waiting: 0 });
-        Arc::new(Self {
-            share,
-            sharing: callers,
-            common: total - share * callers,
-            books,
-            released: Notify::new(),
-        })
+        Self::among(total, callers, callers)
     }
 
-    /// The most that one caller can hold.
-    pub(crate) fn most(&self) -> usize {
-        self.share + self.common
+    /// For something that only `users` of the callers can come to use.
+    pub(crate) fn among(total: usize, users: usize, callers: usize) -> Arc<Self> {
+        let users = users.max(1);
+        let share = (total / 2 / users).max(1);
+        // With less than two reserved, one caller could take it all.
+        let reserved = (share * users).min((total / 2).max(2)).min(total);
+        Self::with(total, share, callers, total - reserved)
+    }
+
+    /// An empty budget with the same shares, and nothing in common.
+    pub(super) fn shares_alone(&self) -> Arc<Self> {
+        Self::with(self.total, self.share, self.callers, 0)
+    }
+
+    fn with(total: usize, share: usize, callers: usize, common: usize) -> Arc<Self> {
+        let (books, released) = Default::default();
+        Arc::new(Self { total, share, callers, common, books, released })
+    }
+
+    pub(crate) fn share_of(&self, caller: CallerId) -> usize {
+        if usize::from(caller.0) < self.callers { self.share } else { 1 }
+    }
+
+    /// The most that `caller` can hold.
+    pub(crate) fn most(&self, caller: CallerId) -> usize {
+        (self.share_of(caller) + self.common).min(self.total)
+    }
+
+    /// How much is held, by all callers together.
+    pub(crate) fn held(&self) -> usize {
+        lock(&self.books).in_all
+    }
+
+    /// How much more `caller` could take now.
+    pub(super) fn room(&self, caller: CallerId) -> usize {
+        self.room_in(&lock(&self.books), caller)
+    }
+
+    fn room_in(&self, books: &Books, caller: CallerId) -> usize {
+        let held = books.held.get(usize::from(caller.0)).copied().unwrap_or(0);
+        let own = self.share_of(caller).saturating_sub(held) + (self.common - books.beyond_shares);
+        own.min(self.total - books.in_all)
+    }
+
+    /// Whether `caller` could take `amount` now. If not, `asker` is told when that may have changed.
+    pub(crate) fn has_room(&self, caller: CallerId, amount: usize, asker: &Arc<Notify>) -> bool {
+        let books = &mut *lock(&self.books);
+        let has_room = amount <= self.room_in(books, caller);
+        if !has_room {
+            books.asker = Some(Arc::clone(asker));
+        }
+        has_room
     }
 
     /// A permit for nothing yet.
     pub(crate) fn permit(self: &Arc<Self>, caller: CallerId) -> Permit {
         Permit { budget: Arc::clone(self), caller, amount: 0 }
+    }
+
+    /// A permit for one, if there is room now.
+    pub(crate) fn try_one(self: &Arc<Self>, caller: CallerId) -> Option<Permit> {
+        let mut permit = self.permit(caller);
+        permit.try_resize(1).then_some(permit)
     }
 }
 
@@ -60,35 +115,45 @@ impl Permit {
         self.amount
     }
 
+    /// The most that it could come to hold.
+    pub(crate) fn most(&self) -> usize {
+        self.budget.most(self.caller)
+    }
+
     /// Changes what is held to `amount`, if there is room now.
     pub(crate) fn try_resize(&mut self, amount: usize) -> bool {
-        let Budget { share, sharing, common, books, released } = &*self.budget;
-        let books = &mut *lock(books);
-        let caller = usize::from(self.caller.0);
-        let share = if caller < *sharing { share } else { &0 };
-        books.held.resize(books.held.len().max(caller + 1), 0);
+        let (budget, caller) = (&*self.budget, usize::from(self.caller.0));
+        let (books, share) = (&mut *lock(&budget.books), budget.share_of(self.caller));
+        if books.held.len() <= caller {
+            books.held.resize(caller + 1, 0);
+        }
         let held = &mut books.held[caller];
-        let wanted = *held - self.amount + amount;
+        let (wanted, in_all) = (*held - self.amount + amount, books.in_all - self.amount + amount);
         let beyond_shares =
-            books.beyond_shares - held.saturating_sub(*share) + wanted.saturating_sub(*share);
-        if beyond_shares > *common {
+            books.beyond_shares - held.saturating_sub(share) + wanted.saturating_sub(share);
+        if beyond_shares > budget.common || in_all > budget.total {
             return false;
         }
-        (*held, books.beyond_shares) = (wanted, beyond_shares);
-        if std::mem::replace(&mut self.amount, amount) > amount && books.waiting > 0 {
-            released.notify_waiters();
+        (*held, books.in_all, books.beyond_shares) = (wanted, in_all, beyond_shares);
+        if std::mem::replace(&mut self.amount, amount) > amount {
+            books.asker.take().inspect(|asker| asker.notify_one());
+            if books.waiting > 0 {
+                budget.released.notify_waiters();
+            }
         }
         true
     }
 
-    /// Like [`try_resize`](Self::try_resize), but waits up to `patience` for room.
+    /// Like [`try_resize`](Self::try_resize), but waits up to `patience` for room that can come.
     pub(crate) async fn resize(&mut self, amount: usize, patience: Duration) -> bool {
         // Boxed, so that the futures of the usual, quick path stay small.
         self.try_resize(amount)
-            || Box::pin(tokio::time::timeout(patience, self.wait_for(amount))).await.is_ok()
+            || amount <= self.most()
+                && Box::pin(tokio::time::timeout(patience, self.wait_for(amount))).await.is_ok()
     }
 
-    async fn wait_for(&mut self, amount: usize) {
+    /// Waits for as long as it is polled.
+    pub(crate) async fn wait_for(&mut self, amount: usize) {
         struct Waiting(Arc<Budget>);
         impl Drop for Waiting {
             fn drop(&mut self) {
@@ -104,6 +169,15 @@ impl Permit {
             }
             released.await;
         }
+    }
+
+    /// Takes over up to `most` from another permit of the same budget and caller. Returns how much.
+    pub(super) fn take_from(&mut self, other: &mut Self, most: usize) -> usize {
+        debug_assert!(Arc::ptr_eq(&self.budget, &other.budget) && self.caller == other.caller);
+        let moved = most.min(other.amount);
+        other.amount -= moved;
+        self.amount += moved;
+        moved
     }
 }
 
@@ -129,5 +203,17 @@ mod tests {
         assert!(!polite.try_resize(26));
         drop(greedy);
         assert!(polite.try_resize(75));
+    }
+
+    #[test]
+    fn however_little_there_is_one_of_several_callers_cannot_take_it_all() {
+        for (total, callers) in (1..20).flat_map(|total| (1..30).map(move |it| (total, it))) {
+            let budget = Budget::new(total, callers);
+            let greedy: Vec<_> = std::iter::from_fn(|| budget.try_one(CallerId(0))).collect();
+            assert_eq!(greedy.len(), budget.most(CallerId(0)));
+            assert_eq!(greedy.len() == total, callers == 1 || total == 1, "{total} for {callers}");
+            let others: Vec<_> = (1..40).filter_map(|it| budget.try_one(CallerId(it))).collect();
+            assert_eq!(greedy.len() + others.len(), total);
+        }
     }
 }

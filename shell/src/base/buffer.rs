@@ -2,29 +2,39 @@
 
 use std::fmt;
 use std::ops::Deref;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, Weak};
 use std::time::Duration;
 
 use a2a_mote_core::json::Out;
 use a2a_mote_core::model::{CallerId, Error, ErrorKind};
 use memmap2::{MmapMut, MmapOptions};
 
-use super::{Budget, Permit};
+use super::{Allowance, Budget, Permit, lock, step_aside};
 
 /// The most that is moved at a time, out of the store or through a pipe.
 pub(crate) const WINDOW: usize = 16 * 1024;
 
 /// Larger buffers are mapped. An allocator may keep freed megabytes, and pass the ceiling with them.
-const LARGEST_ON_HEAP: usize = 64 * 1024;
+pub(super) const LARGEST_ON_HEAP: usize = 64 * 1024;
+
+/// The most by which a prepaid buffer grows ahead of need.
+const PREPAID_STEP: usize = 1024;
 
 const NO_ROOM: Error =
     Error::new(ErrorKind::Busy, "too many large bodies are in flight; try again shortly");
+const OVER_LIMIT: Error = Error::new(
+    ErrorKind::TooLarge,
+    "more than the limit of {} bytes in one piece; send less, or raise limits.request",
+);
 
 pub(crate) struct Buffer {
     storage: Storage,
     /// The most that it may come to hold.
     limit: usize,
     permit: Permit,
+    /// Room that was taken ahead of time, which it draws on first and gives back to.
+    prepaid: Weak<Mutex<Permit>>,
+    drawn: usize,
 }
 
 enum Storage {
@@ -34,31 +44,79 @@ enum Storage {
 }
 
 impl Buffer {
-    /// Whoever grows a buffer holds room already, and may be what the others are waiting for.
+    /// For one that holds room already, and may be what the others are waiting for.
     pub(crate) const GROWTH_PATIENCE: Duration = Duration::from_secs(5);
 
     /// An empty buffer, which holds no memory yet.
     pub(crate) fn new(budget: &Arc<Budget>, caller: CallerId, limit: usize) -> Self {
-        Self { storage: Storage::Heap(Vec::new()), limit, permit: budget.permit(caller) }
+        let (storage, permit) = (Storage::Heap(Vec::new()), budget.permit(caller));
+        Self { storage, limit, permit, prepaid: Weak::new(), drawn: 0 }
+    }
+
+    pub(super) fn drawing_on(mut self, prepaid: &Weak<Mutex<Permit>>) -> Self {
+        self.prepaid = prepaid.clone();
+        self
+    }
+
+    /// Draws what it can for `total` bytes in all, and returns how many of them the budget must find.
+    pub(super) fn draw_for(&mut self, total: usize) -> Result<usize, Error> {
+        if total > self.limit {
+            return Err(OVER_LIMIT.with_number(self.limit));
+        }
+        if let Some(prepaid) = self.prepaid.upgrade() {
+            let short = total.saturating_sub(self.permit.amount());
+            self.drawn += self.permit.take_from(&mut lock(&prepaid), short);
+        }
+        Ok(total.saturating_sub(self.drawn))
     }
 
     /// Makes room for `total` bytes in all, waiting up to `patience` for the budget.
     pub(crate) async fn reserve(&mut self, total: usize, patience: Duration) -> Result<(), Error> {
-        if total > self.limit {
-            let message =
-                "more than the limit of {} bytes in one piece; send less, or raise limits.request";
-            return Err(Error::new(ErrorKind::TooLarge, message).with_number(self.limit));
-        }
-        if total <= self.permit.amount() {
+        if total <= self.capacity() {
             return Ok(());
         }
-        let total = total.max((2 * self.permit.amount()).min(LARGEST_ON_HEAP).min(self.limit));
-        if !self.permit.resize(total, patience).await {
+        let total = self.room_for(total);
+        self.draw_for(total)?;
+        if total > self.permit.amount() && !self.permit.resize(total, patience).await {
             return Err(NO_ROOM);
         }
+        self.grow(total)
+    }
+
+    /// Like [`reserve`](Self::reserve), without waiting.
+    pub(crate) fn try_reserve(&mut self, total: usize) -> Result<(), Error> {
+        self.draw_for(total)?;
+        if total > self.permit.amount() && !self.permit.try_resize(total) {
+            return Err(NO_ROOM);
+        }
+        self.grow(total)
+    }
+
+    /// What it would hold with `total` bytes in all. A small one doubles, so that it is seldom copied.
+    pub(super) fn room_for(&self, total: usize) -> usize {
+        if total <= self.capacity() {
+            return self.capacity();
+        }
+        let doubled = (2 * self.capacity()).min(LARGEST_ON_HEAP).min(self.limit);
+        // What was prepaid is for its owner's other buffers too.
+        if self.prepaid.strong_count() > 0 {
+            total.max(doubled.min(total + PREPAID_STEP))
+        } else {
+            total.max(doubled)
+        }
+    }
+
+    fn capacity(&self) -> usize {
+        match &self.storage {
+            Storage::Heap(bytes) => bytes.capacity(),
+            Storage::Mapped(..) => self.permit.amount(),
+        }
+    }
+
+    fn grow(&mut self, total: usize) -> Result<(), Error> {
         match &mut self.storage {
             Storage::Heap(bytes) if total <= LARGEST_ON_HEAP => {
-                bytes.reserve_exact(total - bytes.len())
+                bytes.reserve_exact(total.saturating_sub(bytes.len()))
             }
             Storage::Heap(bytes) => {
                 let mut options = MmapOptions::new();
@@ -81,17 +139,13 @@ impl Buffer {
         Ok(())
     }
 
-    /// Like [`extend`](Self::extend), for an agent's output or a reply.
-    pub(crate) async fn push(&mut self, more: &[u8]) -> Result<(), Error> {
-        self.extend(more, Self::GROWTH_PATIENCE).await
-    }
-
     /// Adds what `write` writes. It is called twice: first to measure.
     pub(crate) async fn append(&mut self, write: impl Fn(Out<'_>)) -> Result<(), Error> {
         let mut total = self.len();
         write(&mut |bytes| total += bytes.len());
         let patience = if self.is_empty() { Allowance::PATIENCE } else { Self::GROWTH_PATIENCE };
         self.reserve(total, patience).await?;
+        step_aside(total - self.len()).await;
         write(&mut |bytes| self.extend_reserved(bytes));
         Ok(())
     }
@@ -106,11 +160,15 @@ impl Buffer {
             }
         }
     }
+}
 
-    /// Empties it, and gives the memory back.
-    pub(crate) fn clear(&mut self) {
+impl Drop for Buffer {
+    fn drop(&mut self) {
+        // The memory goes first, because its room may be taken at once by another thread.
         self.storage = Storage::Heap(Vec::new());
-        self.permit.try_resize(0);
+        if let Some(prepaid) = self.prepaid.upgrade() {
+            lock(&prepaid).take_from(&mut self.permit, self.drawn);
+        }
     }
 }
 
@@ -128,39 +186,6 @@ impl Deref for Buffer {
 impl AsRef<[u8]> for Buffer {
     fn as_ref(&self) -> &[u8] {
         self
-    }
-}
-
-/// Where one caller's buffers come from, for work that may wait for them.
-#[derive(Clone)]
-pub(crate) struct Allowance {
-    pub(crate) budget: Arc<Budget>,
-    pub(crate) caller: CallerId,
-    /// The most for one buffer.
-    pub(crate) limit: usize,
-}
-
-impl Allowance {
-    /// How long such work waits for room.
-    pub(crate) const PATIENCE: Duration = Duration::from_secs(60);
-
-    /// For a process that is no node, and so has one caller.
-    pub(crate) fn alone(total: usize, limit: usize) -> Self {
-        Self { budget: Budget::new(total, 1), caller: CallerId(0), limit }
-    }
-
-    pub(crate) fn with_limit(&self, limit: usize) -> Self {
-        Self { limit, ..self.clone() }
-    }
-
-    pub(crate) fn buffer(&self) -> Buffer {
-        Buffer::new(&self.budget, self.caller, self.limit)
-    }
-
-    /// Holds what `write` writes. It is called twice: first to measure.
-    pub(crate) async fn written(&self, write: impl Fn(Out<'_>)) -> Result<Buffer, Error> {
-        let mut buffer = self.buffer();
-        buffer.append(write).await.map(|()| buffer)
     }
 }
 

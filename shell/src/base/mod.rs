@@ -1,5 +1,7 @@
 //! What every layer needs, and what knows nothing of a node: buffers, files, processes and text.
 
+mod allowance;
+mod aside;
 mod backoff;
 mod bucket;
 mod budget;
@@ -7,9 +9,11 @@ mod buffer;
 mod error;
 pub(crate) mod features;
 mod file;
+mod gathering;
 mod interrupt;
 pub(crate) mod json;
 mod lines;
+mod log_queue;
 pub(crate) mod pem;
 mod printable;
 mod process;
@@ -23,18 +27,24 @@ use std::pin::Pin;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 pub(crate) use a2a_mote_core::Backoff;
+pub(crate) use allowance::{Allowance, Buffers, Prepaid};
+pub(crate) use aside::{movable, step_aside};
 pub(crate) use backoff::jittered;
 pub(crate) use bucket::Bucket;
 pub(crate) use budget::{Budget, Permit};
-pub(crate) use buffer::{Allowance, Buffer, Sink, WINDOW};
+pub(crate) use buffer::{Buffer, Sink, WINDOW};
 pub(crate) use error::Failure;
 pub use error::{Outcome, SetupError};
 pub(crate) use file::{FileError, MAX_FILE, read_as_saved, read_text, tidy};
+pub(crate) use gathering::Gathering;
 pub(crate) use interrupt::Interrupt;
 pub(crate) use json::{Entries, Items, Json, List, Rounded, Shown, Verbatim, Written, json};
 pub(crate) use lines::{LineError, Lines};
+pub(crate) use log_queue::{LogQueue, Stderr};
 pub(crate) use printable::{Printable, PrintableLines, is_unprintable};
-pub(crate) use process::{Pipes, Process, ShellCommand};
+#[cfg(test)]
+pub(crate) use process::fake as fake_process;
+pub(crate) use process::{ORPHAN_LIMIT, Output, Pipes, Process, ShellCommand};
 pub(crate) use secret::{HIDDEN, Secret};
 pub(crate) use table::{JsonObject, Source, Table, check_name};
 pub(crate) use units::{Rate, Size, Span};

@@ -38,6 +38,7 @@ use failure::CommandError;
 use target::Target;
 
 use crate::app::ConfigFile;
+use crate::base::Stderr;
 use crate::net::Allowed;
 
 /// The config that is read when none is named, if it exists.
@@ -181,6 +182,7 @@ pub fn main() -> ExitCode {
         .format(|out, record| {
             writeln!(out, "{}: {}", record.level().as_str().to_lowercase(), record.args())
         })
+        .target(env_logger::Target::Pipe(Box::new(Stderr)))
         .init();
     let json = cli.command.is_json();
     let runtime = tokio::runtime::Builder::new_current_thread()

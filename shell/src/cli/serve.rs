@@ -7,7 +7,7 @@ use tokio::sync::Notify;
 
 use super::{CommandError, Invocation, Run};
 use crate::app::{Config, ConfigFile, Server};
-use crate::base::SetupError;
+use crate::base::{LogQueue, SetupError};
 
 #[derive(clap::Args)]
 pub(super) struct Args {
@@ -56,6 +56,7 @@ impl Run for Args {
         let server = Server::builder(config).bind().await?;
         // Nobody need be reading.
         let _ = writeln!(std::io::stdout(), "{server}");
+        let _log = LogQueue::open();
 
         let (node, stop) = (server.reloader(), Notify::new());
         // The first signal to stop starts the drain, and a second cuts it short.

@@ -76,6 +76,8 @@ fn show(status: Value<'_>, output: &mut Output) -> io::Result<()> {
         "Stored",
         format_args!("{} tasks in {}", number(status, "tasks").unwrap_or(0), size("storeBytes")),
     )?;
+    let evicted = number(status, "evicted").filter(|&count| count > 0);
+    text.optional("Evicted", evicted.map(|count| format!("{count} tasks, for their room")))?;
     text.optional(
         "Disk",
         status

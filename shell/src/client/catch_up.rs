@@ -7,6 +7,7 @@ use std::collections::HashMap;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io;
 
+use a2a_mote_core::json::Text;
 use a2a_mote_core::model::{Artifact, Content, Event, Part, Status, Task};
 
 /// Past this many artifacts, one that is met again is reported whole, as a replacement.
@@ -52,6 +53,9 @@ fn status_digest(status: &Status<'_>) -> u64 {
 }
 
 impl Reported {
+    /// The most that it holds. A map keeps up to half of its places empty.
+    pub(crate) const MEMORY: usize = 2 * MAX_TRACKED * (size_of::<(u64, Prefix)>() + 1);
+
     pub(super) fn note(&mut self, event: &Event<'_>) {
         match event {
             Event::Task(task) => {
@@ -111,7 +115,7 @@ impl Reported {
         };
         let split =
             artifact.parts.iter().nth(whole).filter(|_| !rest.is_empty()).map(|mut part| {
-                part.content = Content::Text(rest.as_str().into());
+                part.content = Content::Text(rest);
                 part
             });
         let later = artifact.parts.iter().skip(whole + usize::from(split.is_some()));
@@ -142,15 +146,15 @@ fn about<'a>(task: &Task<'a>, mut event: Event<'a>) -> Event<'a> {
 
 /// How many of the artifact's parts have been reported whole, and the rest of one reported in part.
 /// None if the artifact no longer starts with what was reported.
-fn resume_at(reported: &Prefix, artifact: &Artifact<'_>) -> Option<(usize, String)> {
-    let (mut seen, mut whole, mut rest) = (Prefix::default(), 0, String::new());
+fn resume_at<'a>(reported: &Prefix, artifact: &Artifact<'a>) -> Option<(usize, Text<'a>)> {
+    let (mut seen, mut whole, mut rest) = (Prefix::default(), 0, Text::default());
     for part in artifact.parts.iter() {
         let before = seen.len;
         match (seen.take(&part, reported.len), part.content) {
             (0, _) => whole += 1,
             _ if seen.len == before => break,
             (_, Content::Text(text)) => {
-                rest = text.to_string().get(seen.len - before..)?.to_owned();
+                rest = text.after(seen.len - before)?;
                 break;
             }
             _ => return None,

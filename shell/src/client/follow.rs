@@ -50,19 +50,18 @@ impl Client {
             message.id = message.id.or(Some(id.as_str().into()));
             return self.call(&Ask::Send(&message, options)).await;
         }
-        match self.follow_send(message, options, listener).await? {
+        match self.begin(message, options).await?.follow(listener).await? {
             (Some(outcome), _) => Ok(outcome),
             (None, task_id) => self.get(&task_id.unwrap_or_default(), options.history_length).await,
         }
     }
 
-    /// Returns the outcome if one reply held it all, and the task's id.
-    pub(super) async fn follow_send(
+    /// Sends a message. Once the agent has taken it, it need not be kept.
+    pub(crate) async fn begin(
         &self,
         message: &Message<'_>,
         options: &SendOptions<'_>,
-        listener: Listener<'_>,
-    ) -> Result<(Option<Answer>, Option<String>), CallError> {
+    ) -> Result<Begun<'_>, CallError> {
         let (id, mut message, mut options) = (new_id()?, *message, *options);
         message.id = message.id.or(Some(id.as_str().into()));
         // Just after an answer, a poll could still see the question. So that send waits instead.
@@ -73,15 +72,7 @@ impl Client {
         } else {
             Ask::Send(&message, &options)
         };
-        let Opened { first, rest } = self.open(&ask).await?;
-
-        let mut follower = Follower::new(self, listener, self.link.terms.streaming);
-        let ended = follower.first(first, is_answer && rest.is_some())?
-            || follower.read(rest).await.or_else(unless_temporary)?;
-        if !ended {
-            follower.resume().await?;
-        }
-        Ok((follower.outcome, follower.task_id))
+        Ok(Begun { client: self, opened: self.open(&ask).await?, is_answer })
     }
 
     pub(crate) async fn follow_task(
@@ -96,6 +87,30 @@ impl Client {
         } else {
             follower.resume().await
         }
+    }
+}
+
+/// A send that the agent has taken.
+pub(crate) struct Begun<'a> {
+    client: &'a Client,
+    opened: Opened,
+    is_answer: bool,
+}
+
+impl Begun<'_> {
+    /// Returns the outcome if one reply held it all, and the task's id.
+    pub(crate) async fn follow(
+        self,
+        listener: Listener<'_>,
+    ) -> Result<(Option<Answer>, Option<String>), CallError> {
+        let Self { client, opened: Opened { first, rest }, is_answer } = self;
+        let mut follower = Follower::new(client, listener, client.link.terms.streaming);
+        let ended = follower.first(first, is_answer && rest.is_some())?
+            || follower.read(rest).await.or_else(unless_temporary)?;
+        if !ended {
+            follower.resume().await?;
+        }
+        Ok((follower.outcome, follower.task_id))
     }
 }
 

@@ -32,7 +32,7 @@ pub(crate) use connect::NO_INTERFACE;
 pub(crate) use dialer::Dialer;
 pub use error::CallError;
 pub(crate) use error::Cause;
-pub(crate) use follow::new_id;
+pub(crate) use follow::{Begun, new_id};
 pub(crate) use http::{EventStream, Http, read_body};
 pub(crate) use peer::Peer;
 pub(crate) use peers::{DELEGATES_ENV, NODE_ENV, Peers, TOKEN_ENV};
@@ -104,6 +104,14 @@ impl Client {
         RemoteCard::read(Value::parse(self.link.terms.card.as_ref()?.json()).ok()?).ok()
     }
 
+    /// For a client that is kept long, and has no more use for its card.
+    pub(crate) fn without_card(mut self) -> Self {
+        if let Some(link) = Arc::get_mut(&mut self.link) {
+            link.terms.card = None;
+        }
+        self
+    }
+
     /// Whether requests name this extension.
     pub(crate) fn uses(&self, uri: &str) -> bool {
         self.link.terms.extensions.iter().any(|used| used == uri)
@@ -132,7 +140,7 @@ impl Client {
         options: &SendOptions<'_>,
         mut on_event: impl FnMut(&Event<'_>) -> std::io::Result<()> + Send,
     ) -> Result<(), CallError> {
-        self.follow_send(message, options, &mut on_event).await.map(drop)
+        self.begin(message, options).await?.follow(&mut on_event).await.map(drop)
     }
 
     /// Like [`stream`](Self::stream), for a task that exists. The first event is the task as it stands.

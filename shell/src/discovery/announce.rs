@@ -11,7 +11,7 @@ use super::daemon::Daemon;
 
 // mdns-sd caches what it overhears, with no limit and no way to empty the cache. So it is watched,
 // and replaced when it holds too much.
-const CHECK_INTERVAL: Duration = Duration::from_secs(2);
+const CHECK_INTERVAL: Duration = Duration::from_millis(250);
 const MAX_RECORDS: i64 = 1024;
 const MAX_TIMERS: i64 = 16 * 1024;
 

@@ -31,7 +31,7 @@ pub trait Agent: Send + Sync + 'static {
 pub(crate) struct Blueprint {
     pub(crate) runner: Arc<dyn Runner>,
     pub(crate) reach: Reach,
-    pub(crate) memory: AgentMemory,
+    pub(crate) needs: Needs,
     /// For the card, so never the command, which may hold a secret.
     pub(crate) description: &'static str,
     /// None stands for the usual ones.
@@ -56,13 +56,44 @@ pub(crate) enum Reach {
     Relay(String),
 }
 
-/// What an agent holds, beyond a turn's usual state and what counts against `limits.buffers`.
+/// What an agent's turns take, besides a turn's usual state.
 #[derive(Clone, Copy, Default)]
-pub(crate) struct AgentMemory {
+pub(crate) struct Needs {
+    /// Memory beyond what counts against `limits.buffers`: for the agent, and for each turn.
     pub(crate) fixed: usize,
     pub(crate) per_turn: usize,
     /// Whether each turn may have a connection open.
     pub(crate) calls_out: bool,
+    pub(crate) buffers: BufferUse,
+    pub(crate) process: ProcessUse,
+}
+
+/// What a turn is given out of `limits.buffers` before it starts. All but the last is for as long
+/// as it keeps its [input](Turn::input).
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub(crate) enum BufferUse {
+    /// It reads its message from the store, a window at a time.
+    None,
+    #[default]
+    Message,
+    /// It may gather as much again while it reads the message.
+    MessageAndOutput,
+    /// It must hold the message twice, to pass it on in another form.
+    MessageAndCopy,
+    /// For the whole turn, it holds the message as a question and as a call, and this much more.
+    /// It holds each of those twice.
+    Conversation(usize),
+}
+
+/// How an agent draws on `limits.processes`.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub(crate) enum ProcessUse {
+    #[default]
+    Never,
+    /// A turn starts only once there is a slot for it.
+    EachTurn,
+    /// One process outlasts the turn that starts it.
+    Lasting,
 }
 
 impl Blueprint {
@@ -74,7 +105,7 @@ impl Blueprint {
         Self {
             runner: Arc::new(agent),
             reach: Reach::Nobody,
-            memory: AgentMemory::default(),
+            needs: Needs::default(),
             description,
             input_modes: None,
             output_modes: None,

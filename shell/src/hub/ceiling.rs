@@ -1,32 +1,45 @@
 //! The most memory that the process will use: the sum of what each part states.
 
 use super::delegation::{LEDGER_MEMORY, MAX_DEPTH};
-use super::{AgentMemory, Limits, Profile};
+use super::{Limits, Needs, ProcessUse, Profile, SIDE_CONNECTIONS};
 use crate::base::{Size, WINDOW};
 use crate::net::{SOCKET_BUFFER, tls};
 
-/// The code, the stack, the runtime and the allocator's slack.
+/// The code, the stacks, the runtime, the log's queue and the allocator's slack.
 const PROGRAM: Size = Size::mib(7);
 
-/// A turn's two pipe buffers, its log line and its own state.
-const PER_TURN: usize = 2 * WINDOW + 16 * 1024;
+/// A turn's own state, and a command's two pipe buffers.
+const PER_TURN: usize = 16 * 1024;
+const PIPES: usize = 2 * WINDOW;
 
 /// hyper's two buffers, and a piece of the reply as it is read.
 const PER_OUTGOING: usize = 2 * SOCKET_BUFFER + WINDOW;
 
+/// The standard streams, the runtime, listeners, lookups, the databases, mDNS and a starting command.
+const OWN_DESCRIPTORS: usize = 64;
+/// Three pipes, and the process itself.
+const PER_COMMAND: usize = 4;
+
 pub(crate) struct Ceiling {
     /// In the order that they were first named.
     rows: Vec<(&'static str, usize)>,
-    /// How many more connections `limits.connections` lets the node open.
-    outgoing_left: usize,
     has_ledger: bool,
+    has_side_connections: bool,
+    /// The most files, sockets and pipes that are open at once, besides incoming connections.
+    pub(crate) descriptors: usize,
 }
 
 impl Ceiling {
     pub(crate) fn new(limits: &Limits) -> Self {
-        let rows =
-            vec![("program", PROGRAM.0), ("store", limits.store.0), ("buffers", limits.buffers.0)];
-        Self { rows, outgoing_left: limits.connections, has_ledger: false }
+        let rows = vec![
+            ("program", PROGRAM.0),
+            ("store", limits.store.0),
+            ("buffers", limits.buffers.0),
+            ("connections", 0),
+            ("TLS", 0),
+        ];
+        let descriptors = OWN_DESCRIPTORS + PER_COMMAND * usize::from(limits.processes.get());
+        Self { rows, has_ledger: false, has_side_connections: false, descriptors }
     }
 
     /// Adds `count` things of `each` bytes to a row.
@@ -38,21 +51,23 @@ impl Ceiling {
         }
     }
 
-    /// Adds connections that are taken from the hub's budget of outgoing ones.
     pub(crate) fn add_outgoing(&mut self, count: usize) {
-        let count = count.min(self.outgoing_left);
-        self.outgoing_left -= count;
+        self.descriptors = self.descriptors.saturating_add(count);
         self.add("connections", count, PER_OUTGOING);
         self.add("TLS", count, tls::MEMORY);
     }
 
-    pub(crate) fn add_agent(&mut self, profile: &Profile, concurrency: u32, memory: AgentMemory) {
+    pub(crate) fn add_agent(&mut self, profile: &Profile, concurrency: u32, needs: Needs) {
         // The ledger may start that many out of turn.
         let turns = concurrency as usize + if profile.passes_work_on() { MAX_DEPTH } else { 0 };
-        self.add("turns", turns, PER_TURN + memory.per_turn);
-        self.add("turns", 1, memory.fixed);
-        if memory.calls_out {
+        self.add("turns", turns, PER_TURN + needs.per_turn);
+        self.add("turns", turns, if needs.process == ProcessUse::Never { 0 } else { PIPES });
+        self.add("turns", 1, needs.fixed);
+        if needs.calls_out {
             self.add_outgoing(turns);
+        }
+        if profile.peer().is_some() && !std::mem::replace(&mut self.has_side_connections, true) {
+            self.add_outgoing(SIDE_CONNECTIONS);
         }
         if profile.passes_work_on() && !std::mem::replace(&mut self.has_ledger, true) {
             self.add("turns", 1, LEDGER_MEMORY);

@@ -1,8 +1,9 @@
 //! Both clocks, for the price of reading one.
 
-use std::time::{Duration, Instant, SystemTime};
+use std::time::{Duration, SystemTime};
 
 use a2a_mote_core::node::Now;
+use tokio::time::Instant;
 
 /// How soon a change to the wall clock shows in timestamps.
 const RESYNC: Duration = Duration::from_secs(1);

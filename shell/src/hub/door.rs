@@ -5,7 +5,7 @@ use std::net::IpAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
-use a2a_mote_core::model::{AgentId, CallerId, Error, ErrorKind, Webhook};
+use a2a_mote_core::model::{AgentId, CallerId, Error, ErrorKind, Part, Parts, Webhook};
 use a2a_mote_core::node::Reply;
 use a2a_mote_core::wire::{
     Call, Credentials, Refusal, Request, ResponseHead, Site, Version, Versions,
@@ -13,8 +13,9 @@ use a2a_mote_core::wire::{
 use bytes::Bytes;
 use rustls::pki_types::CertificateDer;
 
-use super::{Chain, Directory, Hub, Locked, MAX_CHILD_REQUESTS, Mandate, Profile, Reader};
-use crate::base::{Buffer, Permit, Url};
+use super::provisions::ENVELOPE;
+use super::{BufferUse, Chain, Directory, Hub, Locked, Mandate, Profile, Reader};
+use crate::base::{Buffer, Permit, Url, WINDOW};
 use crate::net::{Connector, Trust};
 
 const LOCKED_OUT: Error = Error::new(
@@ -32,6 +33,10 @@ const CROWDED: Error = Error::new(
 const CHILDREN_CROWDED: Error =
     Error::new(ErrorKind::Busy, "{} delegations are being waited for already; try again shortly");
 const STOPPING: Error = Error::new(ErrorKind::Busy, "the node is stopping; try again shortly");
+const NEVER_FITS: Error = Error::new(
+    ErrorKind::TooLarge,
+    "this agent passes a message on, so takes at most {} bytes; send less, or raise limits.buffers",
+);
 const ANONYMOUS: Error = Error::new(
     ErrorKind::Unauthenticated,
     "the extended card is only for callers with credentials",
@@ -117,7 +122,7 @@ impl<'a> Visitor<'a> {
         if let Some(address) = self.guesser(credentials)
             && self.authenticate(credentials).is_none()
         {
-            self.directory.throttle.failed_login(address);
+            self.directory.throttle.failed_login(address, credentials);
         }
     }
 
@@ -131,22 +136,19 @@ impl<'a> Visitor<'a> {
         credentials: Credentials<'_>,
     ) -> Result<Admission<'a>, Denied> {
         self.check_lockout(credentials)?;
-        let (budget, holder, crowded) = match self.identity {
+        let (budget, crowded) = match self.identity {
             Identity::Outsider { .. } | Identity::Part(_) => {
                 let within_rate = self.directory.throttle.request(call.caller());
                 within_rate.map_err(|wait| Denied { error: TOO_FAST, retry_after: Some(wait) })?;
-                (&self.hub.requests, call.caller(), &CROWDED)
+                (&self.hub.requests, &CROWDED)
             }
-            Identity::Child(_) => (&self.hub.child_requests, CallerId(0), &CHILDREN_CROWDED),
+            Identity::Child(_) => (&self.hub.child_requests, &CHILDREN_CROWDED),
             Identity::Turn(_) => return Ok(Admission { visitor: self, call, permit: None }),
         };
-        let mut permit = budget.permit(holder);
-        if !permit.try_resize(1) {
-            return Err(Denied {
-                error: crowded.with_number(MAX_CHILD_REQUESTS),
-                retry_after: None,
-            });
-        }
+        let permit = budget.try_one(call.caller()).ok_or_else(|| Denied {
+            error: crowded.with_number(budget.most(call.caller())),
+            retry_after: None,
+        })?;
         Ok(Admission { visitor: self, call, permit: Some(permit) })
     }
 
@@ -178,7 +180,8 @@ impl Admission<'_> {
         extended_card: impl FnOnce(Version) -> Bytes,
     ) -> Result<Served, Refusal> {
         let (Visitor { hub, directory, .. }, call) = (self.visitor, self.call);
-        let request = call.read(&body, self.visitor)?;
+        let parts;
+        let mut request = call.read(&body, self.visitor)?;
         if let Some(version) = request.wants_extended_card()
             && self.visitor.published(call.agent()).is_some_and(|agent| agent.extended.is_some())
         {
@@ -188,6 +191,11 @@ impl Admission<'_> {
                 request.answer_with(&extended_card(version), &mut |it| json.extend_from_slice(it));
             return Ok(Served::Whole(head, json));
         }
+        if let Some(message) = request.message().filter(|_| body.len() > WINDOW) {
+            self.check_size(body.len()).map_err(|error| request.refuse(error))?;
+            parts = long_parts(message.parts, body.len());
+            hub.locked(|locked| locked.node.preparer(call.agent())).prepare(&mut request, &parts);
+        }
         let reply = self.apply(&request).map_err(|error| request.refuse(error))?;
         let head = reply.head();
         let reader = Reader::new(hub, reply).holding(self.permit);
@@ -195,6 +203,15 @@ impl Admission<'_> {
         drop(body);
         hub.dispatch();
         Ok(Served::Reading(head, reader))
+    }
+
+    /// Refuses a message that its agent's turn could never hold.
+    fn check_size(&self, len: usize) -> Result<(), Error> {
+        let hub = self.visitor.hub;
+        let most = (hub.buffers.budget.most(self.call.caller()) / 2).saturating_sub(2 * ENVELOPE);
+        let is_too_long =
+            len > most && hub.berth(self.call.agent()).needs.buffers == BufferUse::MessageAndCopy;
+        if is_too_long { Err(NEVER_FITS.with_number(most)) } else { Ok(()) }
     }
 
     fn apply(&self, request: &Request<'_>) -> Result<Reply, Error> {
@@ -207,7 +224,7 @@ impl Admission<'_> {
         request
             .webhook()
             .map_or(Ok(()), |webhook| check_webhook(webhook, &hub.peers().connector))?;
-        let runner = hub.runner(agent);
+        let (runner, scope) = (&hub.berth(agent).runner, (self.call.caller(), agent));
         message.map_or(Ok(()), |message| runner.check(message))?;
         // An agent that passes nothing on cannot be part of a loop.
         let may_loop = mandate.is_none() && self.visitor.directory.profile(agent).passes_work_on();
@@ -216,15 +233,27 @@ impl Admission<'_> {
         let reply = hub.with(|Locked { node, ledger, now, .. }| {
             match (mandate.filter(|_| message.is_some()), arrived) {
                 (Some(mandate), _) => ledger.delegate(node, request, agent, mandate, *now),
-                (_, Some(chain)) => ledger.admit_from_afar(node, request, agent, chain, *now),
+                (_, Some(chain)) => ledger.admit_from_afar(node, request, scope, chain, *now),
                 (None, None) => node.handle(request, *now),
             }
         })?;
-        if let Some(task_id) = request.cancels() {
-            runner.canceled(&task_id.to_string());
+        if request.cancels().is_some()
+            && let Some(task) = hub.locked(|locked| locked.node.task(reply.topic(), locked.now))
+        {
+            runner.canceled(hub, &task);
         }
         Ok(reply)
     }
+}
+
+/// The parts, read ahead, if they are long enough on average that reading them again would be a long step.
+fn long_parts(parts: Parts<'_>, body_len: usize) -> Vec<Part<'_>> {
+    const LONG: usize = 256;
+    let count = parts.iter().count();
+    let count = if count * LONG <= body_len { count } else { 0 };
+    let mut read = Vec::with_capacity(count);
+    read.extend(parts.iter().take(count));
+    read
 }
 
 /// Refuses a webhook that could never be posted to. Its name is resolved and checked at each post.

@@ -8,6 +8,7 @@ use a2a_mote_core::node::{Now, Reply, Summary};
 use tokio::sync::Notify;
 
 use super::Tasks;
+use crate::base::{Budget, Permit};
 
 pub(crate) const ENDINGS: [TaskState; 4] =
     [TaskState::Completed, TaskState::Failed, TaskState::Canceled, TaskState::Rejected];
@@ -23,7 +24,6 @@ pub(crate) struct TaskRecord {
     pub(crate) asker: Option<Box<str>>,
 }
 
-#[derive(Default)]
 pub(crate) struct Journal {
     /// Newest first.
     pub(crate) recent: VecDeque<TaskRecord>,
@@ -33,7 +33,8 @@ pub(crate) struct Journal {
     pub(crate) counts: BTreeMap<(u16, usize), u64>,
     /// The agents that have an `on_finish`.
     pub(crate) hooked: Vec<AgentId>,
-    pub(crate) unhooked: VecDeque<(Summary, Reply)>,
+    pub(crate) unhooked: VecDeque<(Summary, Reply, Permit)>,
+    hook_places: Arc<Budget>,
     /// Those, and the one that is running.
     pub(crate) hooks_pending: usize,
     pub(crate) hooks_skipped: u64,
@@ -42,6 +43,21 @@ pub(crate) struct Journal {
 }
 
 impl Journal {
+    pub(super) fn new(callers: usize) -> Self {
+        Self {
+            recent: VecDeque::new(),
+            unlogged: 0,
+            counts: BTreeMap::new(),
+            hooked: Vec::new(),
+            unhooked: VecDeque::new(),
+            hook_places: Budget::new(MAX_UNHOOKED, callers),
+            hooks_pending: 0,
+            hooks_skipped: 0,
+            to_log: Arc::default(),
+            to_hook: Arc::default(),
+        }
+    }
+
     pub(super) fn note(&mut self, record: TaskRecord, node: &mut Tasks, now: Now) {
         let task = record.task;
         let ending = ENDINGS.iter().position(|&ending| ending == task.state).unwrap_or(0);
@@ -55,9 +71,10 @@ impl Journal {
         if !self.hooked.contains(&task.agent) {
             return;
         }
-        match (self.unhooked.len() < MAX_UNHOOKED).then(|| node.open_task(&task, now)).flatten() {
-            Some(reply) => {
-                self.unhooked.push_back((task, reply));
+        let place = self.hook_places.try_one(task.caller);
+        match place.and_then(|place| Some((task, node.open_task(&task, now)?, place))) {
+            Some(unhooked) => {
+                self.unhooked.push_back(unhooked);
                 self.hooks_pending += 1;
             }
             None => self.hooks_skipped += 1,

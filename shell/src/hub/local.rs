@@ -21,6 +21,22 @@ impl Hub {
         self.client(Identity::Turn(mandate.clone()), mandate.caller(), agent)
     }
 
+    /// Calls `agent` as a configured caller would, from outside.
+    #[cfg(test)]
+    pub(crate) fn client_of_outsider(self: &Arc<Self>, caller: CallerId, agent: AgentId) -> Client {
+        let identity =
+            Identity::Outsider { address: [127, 0, 0, 1].into(), certified: Some(caller) };
+        self.client(identity, caller, agent)
+    }
+
+    /// Calls `agent` as the process that was given `token` would, at the gateway.
+    #[cfg(test)]
+    pub(crate) fn client_of_child(self: &Arc<Self>, token: &str, agent: &str) -> Option<Client> {
+        let mandate = self.loans.lent_as(token)?;
+        let (caller, agent) = (mandate.caller(), self.roster.delegate(mandate.agent(), agent)?);
+        Some(self.client(Identity::Child(mandate), caller, agent))
+    }
+
     /// Calls `agent` as a part's own caller.
     pub(crate) fn client_of_part(self: &Arc<Self>, caller: CallerId, agent: AgentId) -> Client {
         self.client(Identity::Part(caller), caller, agent)
@@ -71,7 +87,7 @@ impl Local {
         let call =
             Call::new(self.caller, self.agent, PROTOCOL.version, &[], &visitor).map_err(refused)?;
         let admission = visitor.admit(&call, Credentials::default()).map_err(denied)?;
-        let allowance = self.hub.allowance(self.caller);
+        let allowance = attempt.allowance.with_limit(self.hub.limits.request.0);
         let body = allowance.written(|out| PROTOCOL.write_body(attempt.ask, None, out)).await;
         match admission
             .perform(body.map_err(CallError::refused)?, |_| Bytes::new())
@@ -101,11 +117,11 @@ impl Responses {
             ),
             _ => CallError::refused(error),
         };
-        let mut body = self.allowance.buffer();
+        let mut body = self.allowance.gather();
         while let Some(window) = self.reader.next().await {
             body.push(&window.map_err(CallError::refused)?).await.map_err(unheld)?;
             if self.reader.ends_event() {
-                return Ok(Some(body));
+                return Ok(Some(body.finish().await));
             }
         }
         Ok(None)

@@ -3,6 +3,7 @@
 //! The lock is taken only around closures, which cannot await.
 
 mod agent;
+mod berth;
 mod caller;
 mod ceiling;
 mod clock;
@@ -16,9 +17,11 @@ mod local;
 mod part;
 mod processes;
 mod profile;
+mod provisions;
 mod reader;
 mod refusals;
 mod runner;
+mod slices;
 mod throttle;
 mod turn;
 mod waiters;
@@ -31,10 +34,12 @@ use std::task::{Poll, Waker};
 use std::thread::Thread;
 use std::time::Duration;
 
-use a2a_mote_core::model::{AgentId, CallerId, Error, ErrorKind};
-use a2a_mote_core::node::{Delivery, Node, Now};
+use a2a_mote_core::model::CallerId;
+use a2a_mote_core::node::{Delivery, Node, Now, Summary};
 pub use agent::Agent;
-pub(crate) use agent::{AgentMemory, Blueprint, Reach};
+pub(crate) use agent::{Blueprint, BufferUse, Needs, ProcessUse, Reach};
+use berth::Berth;
+pub(crate) use berth::Crew;
 pub(crate) use caller::{Caller, CallerKind, KEYS as CALLER_KEYS};
 pub(crate) use ceiling::Ceiling;
 use clock::Clock;
@@ -52,11 +57,12 @@ pub(crate) use profile::Profile;
 pub(crate) use reader::Reader;
 use refusals::Refusals;
 pub(crate) use runner::Runner;
+pub(crate) use throttle::network;
 use tokio::sync::{Notify, SetOnce};
 pub use turn::{Input, Turn};
 use waiters::Waiters;
 
-use crate::base::{Allowance, Budget, Permit, SetupError, Size, WINDOW, lock};
+use crate::base::{Allowance, Budget, Buffers, Permit, SetupError, Size, WINDOW, lock};
 use crate::client::Peers;
 
 /// The timer looks again this often at most, to find tasks that finished while it slept.
@@ -66,13 +72,16 @@ const SHORTEST_SLEEP: Duration = Duration::from_millis(100);
 /// How many requests the agents' processes may have in progress, all together.
 pub(crate) const MAX_CHILD_REQUESTS: usize = 32;
 
+/// Connections out that belong to no turn: cancels on their way to a peer, and reading its card.
+const SIDE_CONNECTIONS: usize = 8;
+
 /// The core's node, in memory that the shell has taken for it.
 pub(crate) type Tasks = Node<Box<[u8]>>;
 
 /// All that a hub is made of. Nothing in it has touched the network or the disk.
 pub(crate) struct Plan {
     pub(crate) node: Tasks,
-    pub(crate) runners: Vec<Arc<dyn Runner>>,
+    pub(crate) crews: Vec<Crew>,
     pub(crate) directory: Directory,
     pub(crate) roster: Roster,
     pub(crate) peers: Peers,
@@ -92,7 +101,7 @@ pub(crate) struct Listening {
 
 pub(crate) struct Hub {
     state: Mutex<Locked>,
-    runners: Vec<Arc<dyn Runner>>,
+    berths: Vec<Berth>,
     // A reload replaces these two.
     directory: Mutex<Arc<Directory>>,
     peers: Mutex<Arc<Peers>>,
@@ -111,17 +120,17 @@ pub(crate) struct Hub {
     /// How many callers have shares: those that there were at start.
     sharing: usize,
     /// Every body in flight, and every message that an agent holds.
-    pub(crate) buffers: Arc<Budget>,
-    /// Callers' requests in progress. Those wait for the next two, so each is a budget of its own.
+    pub(crate) buffers: Buffers,
+    /// Callers' requests in progress. Those wait for the next, so each is a budget of its own.
     requests: Arc<Budget>,
     child_requests: Arc<Budget>,
-    pub(crate) outgoing: Arc<Budget>,
+    side_connections: Arc<Budget>,
     processes: Processes,
 
     /// Tells the timer that there may be an earlier deadline.
     deadlines: Notify,
     /// Tells the serving thread that turns which were held back may start.
-    saved: Notify,
+    startable: Arc<Notify>,
     stop_delays: StopDelay,
     /// Set when the node takes no more work.
     pub(crate) draining: SetOnce<()>,
@@ -146,15 +155,15 @@ pub(crate) struct Locked {
 
 impl Hub {
     pub(crate) fn new(plan: Plan) -> Arc<Self> {
-        let Plan { node, runners, directory, roster, peers, limits, ceiling, hidden_env } = plan;
+        let Plan { node, crews, directory, roster, peers, limits, ceiling, hidden_env } = plan;
         let (sharing, roster, mut clock) =
             (directory.callers.len(), Arc::new(roster), Clock::new());
         let locked = Locked {
             node,
             now: clock.now(),
             clock,
-            journal: Journal::default(),
-            ledger: Ledger::new(Arc::clone(&roster), limits.delegations),
+            journal: Journal::new(sharing),
+            ledger: Ledger::new(Arc::clone(&roster), limits.delegations, sharing),
             waiters: Waiters::default(),
             poster: None,
             saver: None,
@@ -162,7 +171,7 @@ impl Hub {
         };
         Arc::new(Self {
             state: Mutex::new(locked),
-            runners,
+            berths: berth::berths(crews, &directory, &roster),
             directory: Mutex::new(Arc::new(directory)),
             peers: Mutex::new(Arc::new(peers)),
             roster,
@@ -174,13 +183,13 @@ impl Hub {
             gateway: OnceLock::new(),
             loans: Loans::default(),
             sharing,
-            buffers: Budget::new(limits.buffers.0, sharing),
+            buffers: Buffers::new(limits.buffers.0, sharing),
             requests: Budget::new(limits.connections, sharing),
-            child_requests: Budget::new(MAX_CHILD_REQUESTS, 1),
-            outgoing: Budget::new(limits.connections, sharing),
-            processes: Processes::new(limits.processes.get().into()),
+            child_requests: Budget::new(MAX_CHILD_REQUESTS, sharing),
+            side_connections: Budget::new(SIDE_CONNECTIONS, sharing),
+            processes: Processes::new(Budget::new(limits.processes.get().into(), sharing)),
             deadlines: Notify::new(),
-            saved: Notify::new(),
+            startable: Arc::default(),
             stop_delays: StopDelay::default(),
             draining: SetOnce::new(),
             closing: SetOnce::new(),
@@ -226,18 +235,35 @@ impl Hub {
     }
 
     pub(crate) fn allowance(&self, caller: CallerId) -> Allowance {
-        Allowance { budget: Arc::clone(&self.buffers), caller, limit: self.limits.request.0 }
+        self.buffers.allowance(caller, self.limits.request.0)
     }
 
-    /// A place for one outgoing connection, on a caller's behalf.
-    pub(crate) async fn connection_out(&self, caller: CallerId) -> Result<Permit, Error> {
-        let mut permit = self.outgoing.permit(caller);
-        let crowded = Error::new(ErrorKind::Busy, "no connection came free (limits.connections)");
-        permit.resize(1, Allowance::PATIENCE).await.then_some(permit).ok_or(crowded)
+    /// A place for a connection out that belongs to no turn. It waits for as long as it is polled.
+    pub(crate) async fn side_connection(&self, caller: CallerId) -> Permit {
+        let mut permit = self.side_connections.permit(caller);
+        permit.wait_for(1).await;
+        permit
     }
 
-    fn runner(&self, id: AgentId) -> &Arc<dyn Runner> {
-        &self.runners[usize::from(id.0)]
+    /// What an agent has kept with a task. Empty if there is nothing.
+    pub(crate) fn note_of(&self, task: &Summary) -> Vec<u8> {
+        let mut note = Vec::new();
+        self.locked(|it| it.node.copy_note(task, &mut |bytes| note.extend_from_slice(bytes)));
+        note
+    }
+
+    /// How much of each budget is in use, by its name.
+    pub(crate) fn in_use(&self) -> [(&'static str, usize); 7] {
+        let places = self.berths.iter().filter_map(|berth| berth.places.as_ref());
+        [
+            ("buffers", self.buffers.budget.held()),
+            ("requests", self.requests.held()),
+            ("child_requests", self.child_requests.held()),
+            ("shared_turns", places.map(|places| places.held()).sum()),
+            ("processes", self.processes.slots.held()),
+            ("delegations", self.locked(|locked| locked.ledger.places.held())),
+            ("side_connections", self.side_connections.held()),
+        ]
     }
 
     /// Waits until a push notification is due.
@@ -269,14 +295,16 @@ impl Hub {
         self.with(|locked| locked.saver = Some(saver));
     }
 
-    pub(crate) fn note_saved(&self) {
-        self.saved.notify_one();
+    pub(crate) fn note_startable(&self) {
+        self.startable.notify_one();
     }
 
-    /// Starts turns as their messages reach the disk, for as long as it is polled.
-    async fn start_saved_turns(self: &Arc<Self>) {
+    /// Starts turns as their messages reach the disk and slots and buffers come free, for as long as it is polled.
+    async fn start_held_turns(self: &Arc<Self>) {
         loop {
-            self.saved.notified().await;
+            self.startable.notified().await;
+            // A turn's timeout counts from the time that was last read.
+            self.with(|_| ());
             self.dispatch();
         }
     }

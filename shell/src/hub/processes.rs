@@ -1,76 +1,59 @@
 //! `limits.processes`: how many commands run at once, across all agents.
 
 use std::sync::Arc;
-use std::time::Duration;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 
-use tokio::sync::{Notify, OwnedSemaphorePermit, Semaphore};
+use a2a_mote_core::model::CallerId;
+use tokio::sync::Notify;
 
-use super::Turn;
-use crate::base::Failure;
+use super::provisions::ProcessSlot;
+use super::{Hub, Turn};
+use crate::base::{Budget, Failure};
 
-/// How long a delegated turn waits for a slot. Those who hold them all may be waiting for it.
-const DELEGATE_PATIENCE: Duration = Duration::from_secs(60);
+const NO_SLOT: &str = "no place can come free for the command: those that wait for it have them all; raise limits.processes";
 
 pub(super) struct Processes {
-    all: Arc<Semaphore>,
-    /// Commands that start a chain of delegations may take half, which leaves some for the chain.
-    for_roots: Arc<Semaphore>,
-    /// Cloned by each turn that waits for a slot.
-    wanted: Arc<Notify>,
-}
-
-/// The right to run one command, until it is dropped.
-pub(crate) struct ProcessSlot {
-    _permits: (OwnedSemaphorePermit, Option<OwnedSemaphorePermit>),
+    pub(super) slots: Arc<Budget>,
+    /// Whether a queued task found no slot, when turns were last started.
+    is_short: AtomicBool,
+    wanted: Notify,
 }
 
 impl Processes {
-    pub(super) fn new(count: usize) -> Self {
-        let semaphore = |permits| Arc::new(Semaphore::new(permits));
-        Self {
-            all: semaphore(count),
-            for_roots: semaphore(count.div_ceil(2)),
-            wanted: Arc::default(),
+    pub(super) fn new(slots: Arc<Budget>) -> Self {
+        Self { slots, is_short: AtomicBool::new(false), wanted: Notify::new() }
+    }
+
+    /// If not, idle processes are asked to stop.
+    pub(super) fn has_room(&self, caller: CallerId, count: usize, asker: &Arc<Notify>) -> bool {
+        let has_room = self.slots.has_room(caller, count, asker);
+        if !has_room {
+            self.is_short.store(true, Relaxed);
+            self.wanted.notify_waiters();
         }
+        has_room
+    }
+
+    /// Every task that still lacks a slot is about to try again.
+    pub(super) fn forget_shortage(&self) {
+        self.is_short.store(false, Relaxed);
     }
 }
 
-impl super::Hub {
-    /// Waits until some turn is waiting for a slot.
+impl Hub {
+    /// Waits until some task is waiting for a slot.
     pub(crate) async fn slot_wanted(&self) {
         let wanted = self.processes.wanted.notified();
-        if Arc::strong_count(&self.processes.wanted) == 1 {
+        if !self.processes.is_short.load(Relaxed) {
             wanted.await;
         }
     }
 }
 
 impl Turn {
-    /// Waits for a slot, for as long as the turn lasts.
-    pub(crate) async fn process_slot(&self) -> Result<ProcessSlot, Failure> {
-        let (task, Processes { all, for_roots, wanted }) = (self.task()?, &self.hub.processes);
-        let is_delegated = self.hub.locked(|locked| locked.ledger.asker(&task).is_some());
-        let is_root = !is_delegated && !self.hub.roster.delegates(task.agent).is_empty();
-        let take = async {
-            let as_root =
-                if is_root { Some(Arc::clone(for_roots).acquire_owned().await?) } else { None };
-            Ok(ProcessSlot { _permits: (Arc::clone(all).acquire_owned().await?, as_root) })
-        };
-        let wait = async {
-            let _waiting = Arc::clone(wanted);
-            wanted.notify_waiters();
-            if !is_delegated {
-                std::future::pending::<()>().await;
-            }
-            tokio::time::sleep(DELEGATE_PATIENCE).await;
-        };
-        tokio::select! {
-            biased;
-            () = self.stopped() => Err("the turn was stopped".into()),
-            place = take => place,
-            () = wait => {
-                Err("no place came free for the command; raise limits.processes".into())
-            }
-        }
+    /// A process that outlasts the turn must keep this.
+    pub(crate) fn process_slot(&self) -> Result<ProcessSlot, Failure> {
+        self.provisions.slot.clone().ok_or_else(|| NO_SLOT.into())
     }
 }

@@ -7,8 +7,7 @@ use std::task::{Context, Poll};
 use a2a_mote_core::model::Error;
 use a2a_mote_core::node::{Progress, Reply};
 use bytes::Bytes;
-use tokio::io::AsyncWriteExt;
-use tokio::process::ChildStdin;
+use tokio::io::{AsyncWrite, AsyncWriteExt};
 
 use super::waiters::Ticket;
 use super::{Hub, Locked};
@@ -52,26 +51,16 @@ impl Reader {
                 waiters.wait(ticket, reply.topic(), cx.waker());
                 return Poll::Pending;
             }
+            let next = match progress {
+                Progress::Cut => Err(node.why_reply_cut(reply)),
+                _ => Ok(Bytes::copy_from_slice(&window[..len])),
+            };
             if let Some(reply) =
                 open.take_if(|_| matches!(progress, Progress::Done | Progress::Cut))
             {
                 node.close(reply);
             }
-            Poll::Ready(Some(if progress == Progress::Cut {
-                Err(node.why_cut())
-            } else {
-                Ok(Bytes::copy_from_slice(&window[..len]))
-            }))
-        })
-    }
-
-    /// The windows of a reply that never waits. They stop short if it is cut.
-    pub(crate) fn ready(&mut self) -> impl Iterator<Item = Bytes> {
-        std::iter::from_fn(|| {
-            match self.poll_next(&Context::from_waker(std::task::Waker::noop())) {
-                Poll::Ready(window) => window?.ok(),
-                Poll::Pending => None,
-            }
+            Poll::Ready(Some(next))
         })
     }
 
@@ -81,7 +70,10 @@ impl Reader {
 
     /// Writes it all to a command, and a newline. A command is free to stop reading, so a failed
     /// write is no error.
-    pub(crate) async fn feed_line(mut self, mut stdin: ChildStdin) -> Result<(), Error> {
+    pub(crate) async fn feed_line(
+        mut self,
+        mut stdin: impl AsyncWrite + Unpin,
+    ) -> Result<(), Error> {
         while let Some(bytes) = self.next().await {
             if stdin.write_all(&bytes?).await.is_err() {
                 return Ok(());

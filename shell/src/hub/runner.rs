@@ -8,9 +8,10 @@ use std::task::{Context, Poll, Waker};
 use std::time::Duration;
 
 use a2a_mote_core::model::{Error, Message};
+use a2a_mote_core::node::Summary;
 
 use super::{Agent, Hub, Locked, Turn};
-use crate::base::Outcome;
+use crate::base::{Outcome, movable};
 
 /// How long an agent may go on after its turn is over, to clean up.
 const STOP_GRACE: Duration = Duration::from_secs(5);
@@ -19,7 +20,7 @@ const STOP_GRACE: Duration = Duration::from_secs(5);
 pub(crate) trait Runner: Send + Sync {
     fn check(&self, message: &Message<'_>) -> Result<(), Error>;
 
-    fn canceled(&self, task_id: &str);
+    fn canceled(&self, hub: &Arc<Hub>, task: &Summary);
 
     /// Runs the turn and ends it.
     fn start(self: Arc<Self>, turn: Turn) -> Pin<Box<dyn Future<Output = ()> + Send>>;
@@ -30,8 +31,8 @@ impl<A: Agent> Runner for A {
         Agent::check(self, message)
     }
 
-    fn canceled(&self, task_id: &str) {
-        Agent::canceled(self, task_id);
+    fn canceled(&self, _: &Arc<Hub>, task: &Summary) {
+        Agent::canceled(self, &task.id().to_string());
     }
 
     fn start(self: Arc<Self>, turn: Turn) -> Pin<Box<dyn Future<Output = ()> + Send>> {
@@ -46,7 +47,8 @@ impl<A: Agent> Runner for A {
                 () = overdue => Ok(()),
             };
             let reason = outcome.err().map(|error| error.to_string());
-            let Turn { hub, turn } = turn;
+            let Turn { hub, turn, provisions } = turn;
+            drop(provisions);
             hub.with(|locked| {
                 locked.node.end_turn(turn, reason.as_deref().map_or(Ok(()), Err), locked.now)
             });
@@ -69,15 +71,9 @@ impl Hub {
     /// Each is polled once here. One that needs no waiting is then done before its reply is first
     /// read, at the cost of no task and no wake-up.
     pub(super) fn dispatch(self: &Arc<Self>) {
-        // This always follows a change, which has just read the clock.
-        let next = |locked: &mut Locked| {
-            locked.change(|Locked { node, ledger, now, .. }| {
-                node.poll_turn(*now).or_else(|| ledger.unblock(node, *now))
-            })
-        };
-        while let Some(turn) = self.locked(next) {
+        while let Some(turn) = self.locked(|locked| self.next_turn(locked)) {
             let mut run =
-                Arc::clone(self.runner(turn.agent())).start(Turn { hub: Arc::clone(self), turn });
+                Box::pin(movable(Arc::clone(&self.berth(turn.agent()).runner).start(turn)));
             if run.as_mut().poll(&mut Context::from_waker(Waker::noop())).is_pending() {
                 self.deadlines.notify_one();
                 let hub = Arc::clone(self);
@@ -87,5 +83,20 @@ impl Hub {
                 });
             }
         }
+    }
+
+    // This always follows a change, which has just read the clock.
+    fn next_turn(self: &Arc<Self>, locked: &mut Locked) -> Option<Turn> {
+        self.processes.forget_shortage();
+        let (turn, provisions) = locked.change(|Locked { node, ledger, now, .. }| {
+            let mut provisions = None;
+            let turn = node.poll_turn_if(*now, &mut |node, topic| {
+                let task = node.task(topic, *now);
+                provisions = task.and_then(|it| self.provide(node, &it, ledger.spare(&it), false));
+                provisions.is_some()
+            });
+            turn.zip(provisions).or_else(|| ledger.unblock(self, node, *now))
+        })?;
+        Some(Turn { hub: Arc::clone(self), turn, provisions })
     }
 }

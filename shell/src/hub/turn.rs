@@ -5,15 +5,16 @@ use std::future::poll_fn;
 use std::sync::Arc;
 use std::task::Poll;
 
-use a2a_mote_core::json::Text;
+use a2a_mote_core::json::{Text, Value};
 use a2a_mote_core::model::{
     self, AgentId, Artifact, Error, ErrorKind, Event, Message, Part, Role, TaskState,
 };
 use a2a_mote_core::node::{self, Stopped, Summary};
 
+use super::provisions::Provisions;
 use super::waiters::Ticket;
-use super::{Hub, Reader};
-use crate::base::{Allowance, Buffer};
+use super::{BufferUse, Hub, Reader, slices};
+use crate::base::{Allowance, Buffer, Prepaid, lock, step_aside};
 use crate::format::words;
 
 const STOPPED: Error = Error::new(ErrorKind::UnsupportedOperation, "the turn is over");
@@ -22,27 +23,50 @@ const STOPPED: Error = Error::new(ErrorKind::UnsupportedOperation, "the turn is 
 pub struct Turn {
     pub(super) hub: Arc<Hub>,
     pub(super) turn: node::Turn,
+    pub(super) provisions: Provisions,
 }
 
 impl Turn {
     /// Fetches the caller's message. It counts against the `buffers` limit until it is dropped.
     pub async fn input(&self) -> Result<Input, Error> {
-        let len = self
-            .hub
-            .locked(|locked| locked.node.input_len(&self.turn))
-            .map_err(|Stopped| STOPPED)?;
-        let mut copy =
-            Buffer::new(&self.hub.buffers, self.turn.caller(), len.min(self.hub.buffers.most()));
+        let len = self.hub.locked(|it| it.node.input_len(&self.turn)).map_err(|Stopped| STOPPED)?;
+        let (budget, caller) = (&self.hub.buffers.budget, self.turn.caller());
+        let (limit, room) = (len.min(budget.most(caller)), self.provisions.room.as_deref());
+        let mut copy = match room {
+            Some(room) => room.allowance.with_limit(limit).buffer(),
+            None => Buffer::new(budget, caller, limit),
+        };
         copy.reserve(len, Allowance::PATIENCE).await?;
+        step_aside(len).await;
         let copied = self.hub.locked(|locked| {
             locked.node.copy_input(&self.turn, &mut |bytes| copy.extend_reserved(bytes))
         });
-        copied.map(|()| Input(copy)).map_err(|Stopped| STOPPED)
+        let is_for_whole_turn =
+            || matches!(self.hub.berth(self.agent()).needs.buffers, BufferUse::Conversation(_));
+        let _prepaid =
+            room.filter(|_| !is_for_whole_turn()).and_then(|room| lock(&room.prepaid).take());
+        copied.map(|()| Input { copy, _prepaid }).map_err(|Stopped| STOPPED)
     }
 
     /// Reports an event. A terminal or interrupted status, or a message, ends the turn.
     pub fn update(&self, event: &Event<'_>) -> Result<(), Stopped> {
-        self.hub.with(|locked| locked.node.update(&self.turn, event, locked.now))
+        slices::each(event, &|slice| {
+            self.hub.with(|locked| locked.node.update(&self.turn, slice, locked.now))
+        })
+    }
+
+    /// Keeps `note` with the task, unseen by its caller.
+    pub(crate) fn set_note(&self, note: Value<'_>) -> Result<(), Stopped> {
+        self.hub.with(|locked| locked.node.set_note(&self.turn, note, locked.now))
+    }
+
+    /// The note of another task in the same context. Empty if none has one.
+    pub(crate) fn context_note(&self) -> Vec<u8> {
+        let mut note = Vec::new();
+        self.hub.locked(|it| {
+            it.node.copy_context_note(&self.turn, &mut |bytes| note.extend_from_slice(bytes))
+        });
+        note
     }
 
     /// Adds text to the artifact `output`. Streams see each piece; the stored task has one part.
@@ -127,7 +151,8 @@ impl Turn {
 
     /// For output that must be whole before it can be reported, up to the size of a request.
     pub(crate) fn allowance(&self) -> Allowance {
-        self.hub.allowance(self.turn.caller())
+        let prepaid = self.provisions.room.as_ref().map(|room| room.allowance.clone());
+        prepaid.unwrap_or_else(|| self.hub.allowance(self.turn.caller()))
     }
 
     pub(crate) fn hub(&self) -> &Arc<Hub> {
@@ -136,12 +161,15 @@ impl Turn {
 }
 
 /// The caller's message, copied out of the store.
-pub struct Input(Buffer);
+pub struct Input {
+    copy: Buffer,
+    _prepaid: Option<Prepaid>,
+}
 
 impl Input {
     /// The message, with the request's own metadata.
     pub fn view(&self) -> model::Input<'_> {
-        model::Input::new(&self.0)
+        model::Input::new(&self.copy)
     }
 
     /// The message's text parts, a line apart.
@@ -162,6 +190,6 @@ impl fmt::Debug for Turn {
 // Its content may be private, and megabytes long.
 impl fmt::Debug for Input {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Input").field("bytes", &self.0.len()).finish()
+        f.debug_struct("Input").field("bytes", &self.copy.len()).finish()
     }
 }

@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 use a2a_mote_core::model::{AgentId, CallerId};
 
-use crate::base::usage;
+use crate::base::{LogQueue, usage};
 use crate::hub::{Document, ENDINGS, Hub};
 
 // Names need no escaping: the config allows only letters, digits, `-` and `_`.
@@ -37,6 +37,17 @@ pub(super) fn page(hub: &Hub, _: Option<CallerId>) -> Document {
             ENDINGS[ending]
         );
     }
+    page += "# HELP mote_evictions_total Tasks dropped for their room\n# TYPE mote_evictions_total counter\n";
+    for (agent, count) in super::evictions(hub) {
+        let _ = writeln!(page, r#"mote_evictions_total{{agent="{agent}"}} {count}"#);
+    }
+    page +=
+        "# HELP mote_in_use What callers hold of each shared budget\n# TYPE mote_in_use gauge\n";
+    for (budget, held) in hub.in_use() {
+        let _ = writeln!(page, r#"mote_in_use{{budget="{budget}"}} {held}"#);
+    }
+    page += "# HELP mote_log_lines_dropped_total Lines that the log had no room for\n# TYPE mote_log_lines_dropped_total counter\n";
+    let _ = writeln!(page, "mote_log_lines_dropped_total {}", LogQueue::dropped());
     page += "# HELP mote_refusals_total Requests refused, by HTTP status\n# TYPE mote_refusals_total counter\n";
     for (status, count) in hub.refusals.counts() {
         let _ = writeln!(page, r#"mote_refusals_total{{status="{status}"}} {count}"#);

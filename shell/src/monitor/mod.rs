@@ -6,7 +6,7 @@ mod status;
 
 use std::sync::Arc;
 
-use a2a_mote_core::model::CallerId;
+use a2a_mote_core::model::{AgentId, CallerId};
 
 use crate::base::SetupError;
 use crate::hub::{Document, Hub, NodePart, Page, Plug, RunLoop};
@@ -55,4 +55,12 @@ fn health(hub: &Hub, _: Option<CallerId>) -> Document {
         (200, "ok\n")
     };
     Document { status, media_type: "text/plain", body: body.to_owned() }
+}
+
+/// By the agent's name.
+fn evictions(hub: &Hub) -> Vec<(&str, u64)> {
+    let agents = (0..=u16::MAX).map(AgentId).take(hub.directory().agents.len());
+    hub.with(|locked| {
+        agents.map(|it| (&*hub.roster.profile(it).name, locked.node.evictions(it))).collect()
+    })
 }

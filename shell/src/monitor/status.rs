@@ -27,6 +27,7 @@ pub(super) fn page(hub: &Hub, asker: Option<CallerId>) -> Document {
         "recent": tasks(&recent, directory),
         "refusals": Entries(refusals.map(|(status, count)| (Shown(status), count))),
         "tasks": health.tasks,
+        "evicted": super::evictions(hub).iter().map(|(_, count)| count).sum::<u64>(),
         "storeBytes": health.bytes,
         "residentBytes": usage::resident(),
         "ceilingBytes": hub.ceiling.0,

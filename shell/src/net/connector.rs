@@ -122,6 +122,10 @@ impl Connector {
 
     pub(crate) async fn open(&self, to: Destination<'_>) -> Result<Connection, NetError> {
         let origin = &to.url.origin;
+        #[cfg(test)]
+        if let Some(stream) = super::fake::dial(origin) {
+            return Connection::new(stream?, origin, true).await;
+        }
         let socket = self.connect(origin, to.trust, system_dns).await?;
         if !origin.tls {
             let local = socket.peer_addr().is_ok_and(|peer| peer.ip().to_canonical().is_loopback());

@@ -3,6 +3,8 @@
 mod address;
 mod connector;
 mod exchange;
+#[cfg(test)]
+pub(crate) mod fake;
 mod policy;
 pub(crate) mod tls;
 

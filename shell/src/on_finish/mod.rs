@@ -5,9 +5,11 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use crate::base::{Outcome, Pipes, Process, SetupError, ShellCommand, Table};
-use crate::hub::{Hub, Locked, NodePart, Plug, Reader, RunLoop};
+use crate::hub::{Ceiling, Hub, Locked, NodePart, Outline, Plug, Reader, RunLoop};
 
 const HOOK_LIMIT: Duration = Duration::from_secs(30);
+/// The replies that wait, and one command's pipes.
+const MEMORY: usize = 128 * 1024;
 
 pub(crate) const PLUG: Plug = Plug::Node { keys: &["agents.*.on_finish"], read };
 
@@ -24,6 +26,10 @@ fn read(file: &Table<'_>) -> Result<Box<dyn NodePart>, SetupError> {
 }
 
 impl NodePart for Hooks {
+    fn charge(&self, _: &Outline<'_>, ceiling: &mut Ceiling) {
+        ceiling.add("turns", usize::from(!self.0.is_empty()), MEMORY);
+    }
+
     fn start(self: Box<Self>, hub: &Arc<Hub>) -> Result<RunLoop, SetupError> {
         let (hub, directory) = (Arc::clone(hub), hub.directory());
         let hooked = self.0.keys().filter_map(|name| directory.find_agent(name)).collect();
@@ -43,7 +49,7 @@ impl Hooks {
             if skipped > 0 {
                 log::warn!("on_finish is too slow, and was skipped for {skipped} tasks");
             }
-            let Some((task, json)) = next else {
+            let Some((task, json)) = next.map(|(task, json, _place)| (task, json)) else {
                 ended.notified().await;
                 continue;
             };

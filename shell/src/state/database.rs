@@ -14,18 +14,26 @@ use crate::base::SetupError;
 pub(crate) struct Schema {
     /// SQLite's `application_id`.
     pub(crate) id: i32,
+    /// The newest that is known. Whoever opens an older file migrates it.
     pub(crate) version: i32,
+    /// Makes version 1.
     pub(crate) sql: &'static str,
 }
 
 /// An exclusive lock is held until the file is closed, and needs no shared memory. A full sync of
-/// the log makes a commit survive a power cut. The cache is 512 KiB, and the log is cut back to 4 MiB.
+/// the log makes a commit survive a power cut. The cache is 512 KiB. The log is cut back to 2 MiB.
+/// What is deleted is wiped from the pages that are written anyway.
 const SETTINGS: &str = "
     PRAGMA journal_mode = WAL;
     PRAGMA synchronous = FULL;
-    PRAGMA journal_size_limit = 4194304;
+    PRAGMA secure_delete = FAST;
+    PRAGMA journal_size_limit = 2097152;
 ";
-const BEFORE_READING: &str = "PRAGMA locking_mode = EXCLUSIVE; PRAGMA cache_size = -512;";
+/// A commit writes whole pages, so a new file has small ones.
+const BEFORE_READING: &str =
+    "PRAGMA locking_mode = EXCLUSIVE; PRAGMA page_size = 1024; PRAGMA cache_size = -512;";
+/// The log is emptied into the file once it is this long.
+const LOG_BYTES: i32 = 1024 * 1024;
 
 const SET_ASIDE: &str = "it has been left as it is; restore a copy, or move it away to start empty";
 
@@ -84,7 +92,7 @@ pub(crate) fn open(folder: &Path, path: &Path, schema: &Schema) -> Result<Connec
     if !is_new && application != id {
         return Err(Unusable::Foreign);
     }
-    if !is_new && version != known {
+    if !is_new && !(1..=known).contains(&version) {
         return Err(Unusable::Newer { version, known });
     }
     let verdict: String = database.query_row("PRAGMA quick_check(1)", [], |row| row.get(0))?;
@@ -92,10 +100,13 @@ pub(crate) fn open(folder: &Path, path: &Path, schema: &Schema) -> Result<Connec
         return Err(Unusable::Damaged);
     }
 
-    let schema = format!("{sql} PRAGMA application_id = {id}; PRAGMA user_version = {known};");
+    let schema = format!("{sql} PRAGMA application_id = {id}; PRAGMA user_version = 1;");
     // Even with nothing to write, this takes the lock.
     let schema = if is_new { &schema } else { "" };
-    database.execute_batch(&format!("{SETTINGS} BEGIN EXCLUSIVE; {schema} COMMIT;"))?;
+    let log_pages = LOG_BYTES / number("PRAGMA page_size")?.max(1);
+    database.execute_batch(&format!(
+        "{SETTINGS} PRAGMA wal_autocheckpoint = {log_pages}; BEGIN EXCLUSIVE; {schema} COMMIT;"
+    ))?;
     Ok(database)
 }
 

@@ -1,11 +1,16 @@
 //! Tasks in SQLite, so that they outlive the process.
 //!
 //! The node says what to save and holds back whatever has not been. One thread of its own does all
-//! the disk work, and commits together everything that changed while the last commit was syncing.
+//! the disk work, and commits together what changed while the last commit was syncing.
 
+mod batch;
 pub(crate) mod database;
+mod file;
+mod job;
 mod load;
+mod places;
 mod save;
+mod snapshot;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -20,12 +25,8 @@ use crate::hub::{Ceiling, Hub, NodePart, Outline, Plug, RunLoop};
 /// What SQLite and its thread can use: the page cache, its index of the log, and statements.
 const MEMORY: usize = 2 * 1024 * 1024;
 
-/// Its id is "mote", in ASCII.
-const SCHEMA: database::Schema =
-    database::Schema { id: 0x6d6f_7465, version: 1, sql: include_str!("schema.sql") };
-
-/// A task's row number, and its entry in a transaction's list.
-const PER_TASK: usize = 128;
+/// What the file holds for a task, and a job to save it.
+const PER_TASK: usize = 512;
 
 pub(crate) const PLUG: Plug =
     Plug::Node { keys: &["server.state_dir"], read: |file| Ok(Box::new(Folder(folder(file)?))) };
@@ -67,11 +68,11 @@ impl State {
     fn open(folder: &Path, hub: &Arc<Hub>) -> Result<Self, SetupError> {
         let path = folder.join("mote.db");
         let failed = |why: Unusable| why.of(&path);
-        let database = database::open(folder, &path, &SCHEMA).map_err(failed)?;
-        let rows = load::all(&database, hub).map_err(failed)?;
+        let file = file::TaskFile::open(folder, &path).map_err(failed)?;
+        let places = load::all(&file, hub).map_err(failed)?;
 
         let stop = Arc::new(AtomicBool::new(false));
-        let mut writer = save::Writer { database, hub: Arc::clone(hub), rows };
+        let mut writer = save::Writer::new(hub, file, places);
         let stopping = Arc::clone(&stop);
         let writer = std::thread::Builder::new()
             .name("mote-state".to_owned())

@@ -1,4 +1,4 @@
--- Version 1. A later version needs a migration from this one, and a fixture.
+-- Version 1. A new file starts as this, and is migrated like any other. Each version has a fixture.
 CREATE TABLE tasks (
     caller        TEXT    NOT NULL, -- its name in mote.toml; empty for anonymous callers
     agent         TEXT    NOT NULL,

@@ -273,6 +273,24 @@ impl Endpoint {
         self.request(Request::rpc(method, params)).result()
     }
 
+    /// The value on the line of `/metrics` that starts with `name`.
+    pub(crate) fn metric(&self, name: &str) -> u64 {
+        let page = self.request(Request::new("GET /metrics", "")).body;
+        let value = page.lines().find_map(|line| line.strip_prefix(name)?.trim().parse().ok());
+        value.unwrap_or_else(|| panic!("no {name} in {page}"))
+    }
+
+    /// Sends them all at once, and waits for the tasks.
+    pub(crate) fn send_all(&self, all: &[Json]) -> Vec<Json> {
+        let send = |params| {
+            let mut connection = self.connect();
+            connection.write(&self.sign(Request::rpc("SendMessage", params)).bytes());
+            connection
+        };
+        let connections: Vec<_> = all.iter().map(send).collect();
+        connections.into_iter().map(|mut it| it.response().result()["task"].take()).collect()
+    }
+
     /// Sends, and waits for the task.
     pub(crate) fn send(&self, params: &Json) -> Json {
         self.call("SendMessage", params)["task"].take()

@@ -59,8 +59,25 @@ impl Folder {
     }
 
     /// Runs a command that ends up as `mote serve`.
-    pub(crate) fn start(self, mut command: Command) -> Mote {
-        command.stdout(Stdio::piped()).stderr(fs::File::create(self.path("log")).unwrap());
+    pub(crate) fn start(self, command: Command) -> Mote {
+        let log = fs::File::create(self.path("log")).unwrap();
+        self.start_logging(command, log.into())
+    }
+
+    /// `mote serve`, after a line of shell such as a `ulimit`.
+    pub(crate) fn limited(&self, line: &str) -> Command {
+        let (inner, mut command) =
+            (self.command(&["serve", "--listen", "127.0.0.1:0"]), Command::new("sh"));
+        command
+            .args(["-c", &format!(r#"{line}; exec "$@""#), "sh"])
+            .arg(inner.get_program())
+            .args(inner.get_args());
+        command.current_dir(self.0.path());
+        command
+    }
+
+    pub(crate) fn start_logging(self, mut command: Command, log: Stdio) -> Mote {
+        command.stdout(Stdio::piped()).stderr(log);
         let mut child = command.spawn().unwrap();
         let mut banner = String::new();
         for line in BufReader::new(child.stdout.take().unwrap()).lines().map_while(Result::ok) {
@@ -96,6 +113,15 @@ impl Mote {
 
     pub(crate) fn log(&self) -> String {
         self.folder.read("log")
+    }
+
+    /// A figure from one of its files in `/proc`.
+    #[cfg(target_os = "linux")]
+    pub(crate) fn counter(&self, file: &str, name: &str) -> u64 {
+        let text = fs::read_to_string(format!("/proc/{}/{file}", self.child.id())).unwrap();
+        let value =
+            text.lines().find_map(|line| line.strip_prefix(name)?.split_whitespace().next());
+        value.unwrap().parse().unwrap()
     }
 
     pub(crate) fn signal(&self, name: &str) {

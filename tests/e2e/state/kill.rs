@@ -14,7 +14,7 @@ const ROUNDS: u64 = 20;
 const CLIENTS: u64 = 4;
 /// Together they stay below the task limit, so that eviction cannot excuse a loss.
 const SENDS_PER_CLIENT: usize = 60;
-const ROUNDS_PER_FILE: u64 = 10;
+const ROUNDS_PER_FILE: u64 = 5;
 
 /// The task that the caller was told of, if the whole reply came.
 fn send(address: SocketAddr, params: &Json) -> Option<Json> {
@@ -32,7 +32,9 @@ fn send(address: SocketAddr, params: &Json) -> Option<Json> {
 fn load(address: SocketAddr, seed: u64) -> Vec<Json> {
     let mut rng = Rng::with_seed(seed);
     let one = |_| {
-        let mut params = text(&"é".repeat(rng.usize(..2000)));
+        // Some fit their row, most take a piece, and a few take several commits.
+        let longest = if rng.u8(..40) == 0 { 200_000 } else { 2000 };
+        let mut params = text(&"é".repeat(rng.usize(..longest)));
         params["configuration"] = json!({"returnImmediately": rng.bool()});
         send(address, &params)
     };

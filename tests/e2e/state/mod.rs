@@ -1,8 +1,10 @@
 //! `state_dir`: what survives a restart, and what a bad disk or file does.
 
+mod changes;
 mod faults;
 mod kill;
 mod restart;
+mod versions;
 
 use crate::harness::{Folder, Mote};
 

@@ -22,7 +22,7 @@ case $line in
 esac
 "#;
 
-fn scripted(config: &str) -> Folder {
+pub(super) fn scripted(config: &str) -> Folder {
     folder(&format!("{config}\nagents.a = {{ exec = 'sh agent.sh', io = 'json' }}"))
         .with("agent.sh", AGENT)
 }
@@ -120,19 +120,27 @@ fn the_tasks_of_an_agent_that_left_the_config_wait_for_its_return() {
     );
 }
 
-/// Every schema version has such a file, made by the mote of its day and never made again.
 #[test]
-fn a_version_1_database_opens() {
-    let folder = scripted("callers.laptop.token = 't'");
-    std::fs::create_dir(folder.path("state")).unwrap();
-    let mote = start(&folder.with(DATABASE, include_bytes!("v1.db")));
-    let laptop = mote.with_token("t");
-    let tasks = laptop.call("ListTasks", &json!({}))["tasks"].take();
-    assert_eq!([0, 1, 2].map(|at| state(&tasks[at])), ["FAILED", "INPUT_REQUIRED", "COMPLETED"]);
-    assert_eq!(tasks[2]["history"][0]["parts"], json!([{"text": "é"}, {"data": {"n": 1}}]));
-    let webhooks =
-        laptop.call("ListTaskPushNotificationConfigs", &json!({"taskId": tasks[1]["id"]}));
-    assert_eq!(webhooks["configs"][0]["token"], "hook-token");
-    let retry = json!({"message": {"messageId": "asks", "contextId": "named", "role": "ROLE_USER", "parts": [{"text": "ask"}]}});
-    assert_eq!(laptop.send(&retry)["id"], tasks[1]["id"]);
+fn a_remote_agents_tasks_and_contexts_are_still_linked() {
+    let far = start(&scripted(""));
+    let near = folder(&format!("peers.far.url = '{}'\nagents.a.remote = 'far'", far.address));
+    let in_context = |words| {
+        let mut params = text(words);
+        params["message"]["contextId"] = json!("ours");
+        params
+    };
+    let mote = start(&near);
+    let [answered, canceled] = [(); 2].map(|()| mote.send(&in_context("ask"))["id"].take());
+    kill(mote);
+
+    let (mote, mut answer) = (start(&near), text("this one"));
+    answer["message"]["taskId"] = answered;
+    assert_eq!(output(&mote.send(&answer)), "answered");
+    mote.send(&in_context("more"));
+    mote.call("CancelTask", &json!({"id": canceled}));
+    let theirs = || far.call("ListTasks", &json!({}))["tasks"].take();
+    eventually("the remote task is cancelled", || state(&theirs()[0]) == "CANCELED");
+    let contexts =
+        Vec::from_iter(theirs().as_array().unwrap().iter().map(|task| task["contextId"].clone()));
+    assert_eq!(contexts, [(); 3].map(|()| contexts[0].clone()));
 }

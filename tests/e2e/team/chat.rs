@@ -130,3 +130,11 @@ fn a_wrong_setting_is_named() {
         assert_has(folder.call("serve --listen 127.0.0.1:0").stderr, message);
     }
 }
+
+#[test]
+fn as_many_sends_as_connections_all_complete() {
+    let model = Stub::start(|_| says("yes"));
+    let mote = bot(&model, "[limits]\nconnections = 16");
+    let tasks = mote.send_all(&[(); 16].map(|()| text("well?")));
+    assert_eq!(Vec::from_iter(tasks.iter().map(output)), ["yes"; 16]);
+}

@@ -3,7 +3,8 @@
 use serde_json::{Value as Json, json};
 
 use super::children::{node, pass_to};
-use crate::harness::{Folder, Mote, Request, assert_has, eventually, output, state, text};
+use super::model::team_player;
+use crate::harness::{Folder, Mote, Request, Stub, assert_has, eventually, output, state, text};
 
 const CHAIN: &str = "urn:a2a-mote:extension:delegation:v1";
 
@@ -105,4 +106,27 @@ fn a_chain_from_outside_is_checked() {
     assert_has(output(&send(hops(8)).result()["task"]), too_deep);
     assert_has(send(hops(9)).body, too_deep);
     assert_eq!(send(json!(["new\nline"])).code(), Some(-32602));
+}
+
+#[test]
+fn several_callers_chains_that_cannot_all_fit_the_buffers_take_turns() {
+    let model = Stub::start(team_player);
+    let chat = |role| {
+        format!("chat = {{ url = '{}', model = 'm', prompt = 'You are the {role}.' }}", model.url())
+    };
+    let mote = Mote::configured(&format!(
+        "limits = {{ request = '256 KiB', buffers = '1 MiB' }}\nserver.root = 'lead'\n\
+         callers = {{ a.token = 'a', b.token = 'b', c.token = 'c', d.token = 'd' }}\n\
+         agents.lead = {{ delegates = ['aide'], {} }}\nagents.aide = {{ delegates = ['count'], {} }}\n\
+         agents.count.exec = 'wc -c'",
+        chat("lead"),
+        chat("aide"),
+    ));
+    let send = |token| {
+        let caller = mote.with_token(token);
+        std::thread::spawn(move || caller.send(&text(&"x".repeat(50_000))))
+    };
+    for sent in ["a", "b", "c", "d"].map(send) {
+        assert_eq!(output(&sent.join().unwrap()).replace([' ', '\n'], ""), "lead(aide(50000))");
+    }
 }

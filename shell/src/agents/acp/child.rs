@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use a2a_mote_core::json::Value;
-use tokio::process::ChildStdout;
+use tokio::io::AsyncRead;
 use tokio::sync::Mutex;
 use tokio::task::JoinHandle;
 use tokio::time::sleep;
@@ -13,7 +13,7 @@ use tokio::time::sleep;
 use super::config::Settings;
 use super::link::{Capabilities, Hold, Link};
 use super::router;
-use crate::base::{Failure, Outcome, Pipes, Printable, Process};
+use crate::base::{Failure, Outcome, Pipes, Printable, Process, movable};
 use crate::format::acp::content::Accepts;
 use crate::format::acp::schema::{AGENT_METHOD_NAMES, InitializeRequest};
 use crate::format::acp::{self, ProtocolVersion};
@@ -47,7 +47,7 @@ impl Child {
                     let _ = keeper.await;
                     *running = None;
                 }
-                let (hold, keeper) = start(Arc::clone(config), turn).await?;
+                let (hold, keeper) = start(Arc::clone(config), turn)?;
                 *running = Some(Running { link: Arc::clone(&hold), keeper });
                 hold
             }
@@ -58,8 +58,8 @@ impl Child {
     }
 }
 
-async fn start(config: Arc<Settings>, turn: &Turn) -> Result<(Hold, JoinHandle<()>), Failure> {
-    let (slot, hub) = (turn.process_slot().await?, Arc::clone(turn.hub()));
+fn start(config: Arc<Settings>, turn: &Turn) -> Result<(Hold, JoinHandle<()>), Failure> {
+    let (slot, hub) = (turn.process_slot()?, Arc::clone(turn.hub()));
     let (process, Pipes { stdin, stdout, stderr }) =
         Process::spawn(&config.command, &hub.hidden_env, [])?;
     let (outbox, writer) = Outbox::new(stdin, OUTBOX);
@@ -87,14 +87,14 @@ async fn start(config: Arc<Settings>, turn: &Turn) -> Result<(Hold, JoinHandle<(
         };
         tokio::join!(serve, process.log(stderr, name));
     };
-    Ok((hold, tokio::spawn(keeper)))
+    Ok((hold, tokio::spawn(movable(Box::pin(keeper)))))
 }
 
 /// Moves lines both ways until something goes wrong, and says what.
 async fn converse(
     link: &Link,
     process: &Process,
-    stdout: ChildStdout,
+    stdout: impl AsyncRead + Unpin,
     writer: impl Future<Output = io::Result<()>>,
     name: &str,
 ) -> String {

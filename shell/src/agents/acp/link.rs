@@ -9,7 +9,7 @@ use serde::Serialize;
 use tokio::sync::{Notify, SetOnce, mpsc};
 
 use super::report::refusal;
-use crate::base::{Allowance, Buffer, Failure, lock};
+use crate::base::{Allowance, Buffer, Failure, Gathering, lock, step_aside};
 use crate::format::acp::Serialized;
 use crate::format::acp::content::Accepts;
 use crate::format::acp::schema::SessionId;
@@ -39,8 +39,8 @@ struct State {
     last_request: i64,
     /// One for each [`Inbox`].
     routes: Vec<Route>,
-    /// The latest holder's. Whose a line is cannot be known before it is whole.
-    allowance: Allowance,
+    /// The latest of each caller's that has held it.
+    allowances: Vec<Allowance>,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -61,7 +61,13 @@ pub(super) struct Route {
 
 impl Link {
     pub(super) fn open(outbox: Outbox, allowance: Allowance) -> Hold {
-        let state = State { holds: 1, suspect: false, last_request: 0, routes: vec![], allowance };
+        let state = State {
+            holds: 1,
+            suspect: false,
+            last_request: 0,
+            routes: vec![],
+            allowances: vec![allowance],
+        };
         let (capabilities, holds_changed, ended) = Default::default();
         Hold(Arc::new(Self {
             outbox,
@@ -76,7 +82,9 @@ impl Link {
     pub(super) fn hold(self: &Arc<Self>, allowance: Allowance) -> Option<Hold> {
         let mut state = lock(&self.state);
         (!self.has_ended()).then(|| {
-            (state.holds, state.allowance) = (state.holds + 1, allowance);
+            state.holds += 1;
+            state.allowances.retain(|earlier| earlier.caller != allowance.caller);
+            state.allowances.push(allowance);
             self.holds_changed.notify_one();
             Hold(Arc::clone(self))
         })
@@ -129,8 +137,10 @@ impl Link {
         }
     }
 
-    pub(super) fn buffer(&self) -> Buffer {
-        lock(&self.state).allowance.buffer()
+    /// Whose a line is cannot be known before it is whole, and all wait for it. So whoever has most room lends it.
+    pub(super) fn gather(&self) -> Gathering {
+        let allowances = &lock(&self.state).allowances;
+        allowances.iter().max_by_key(|it| it.room()).unwrap_or(&allowances[0]).gather()
     }
 
     pub(super) fn route(&self, is_it: impl Fn(&Route) -> bool) -> Option<Route> {
@@ -201,7 +211,9 @@ pub(super) struct Inbox {
 impl Inbox {
     pub(super) async fn next(&mut self) -> Result<Buffer, Failure> {
         let line = self.lines.recv().await;
-        line.ok_or_else(|| self.link.ended.get().map_or(OVERRUN, String::as_str).into())
+        let line = line.ok_or_else(|| self.link.ended.get().map_or(OVERRUN, String::as_str))?;
+        step_aside(line.len()).await;
+        Ok(line)
     }
 }
 

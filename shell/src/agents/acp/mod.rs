@@ -33,7 +33,7 @@ use sessions::{MAX_SESSIONS, Sessions};
 
 use crate::base::{Failure, Outcome, SetupError, Table, WINDOW};
 use crate::format::acp::excerpt;
-use crate::hub::{Agent, AgentMemory, Blueprint, Plug, Turn};
+use crate::hub::{Agent, Blueprint, BufferUse, Needs, Plug, ProcessUse, Turn};
 
 /// What one agent holds, beyond its turns and what counts against the `buffers` limit.
 const MEMORY: usize = 2 * WINDOW + child::OUTBOX + MAX_SESSIONS * PER_SESSION;
@@ -48,7 +48,12 @@ pub(crate) const PLUG: Plug =
 
 fn read(name: &str, table: &Table<'_>) -> Result<Option<Blueprint>, SetupError> {
     Ok(Settings::read(name, table)?.map(|settings| Blueprint {
-        memory: AgentMemory { fixed: MEMORY, ..AgentMemory::default() },
+        needs: Needs {
+            fixed: MEMORY,
+            buffers: BufferUse::MessageAndCopy,
+            process: ProcessUse::Lasting,
+            ..Needs::default()
+        },
         ..Blueprint::of_command(
             Acp::new(settings),
             "Answers through an Agent Client Protocol agent",

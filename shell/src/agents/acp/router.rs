@@ -3,11 +3,11 @@
 use std::time::Duration;
 
 use a2a_mote_core::json::Value;
-use tokio::process::ChildStdout;
+use tokio::io::AsyncRead;
 
 use super::link::{Link, MAX_BACKLOG, Route};
 use super::permission::cancelled;
-use crate::base::{Allowance, Lines, Outcome, Printable};
+use crate::base::{Lines, Outcome, Printable};
 use crate::format::acp::schema::CLIENT_METHOD_NAMES;
 use crate::format::acp::{self, Serialized};
 use crate::format::rpc::{Error, Id, Message, Unreadable};
@@ -20,9 +20,9 @@ const MAX_STRAYS_LOGGED: usize = 16;
 const MAX_STRAY: usize = 256;
 
 /// Returns at the end of the output. A line that is lost may have been anyone's, so it is an error.
-pub(super) async fn run(link: &Link, stdout: ChildStdout, name: &str) -> Outcome {
-    let (mut lines, mut strays) = (Lines::new(stdout, Allowance::PATIENCE), 0);
-    while let Some(line) = lines.next(|| link.buffer()).await? {
+pub(super) async fn run(link: &Link, stdout: impl AsyncRead + Unpin, name: &str) -> Outcome {
+    let (mut lines, mut strays) = (Lines::new(stdout), 0);
+    while let Some(line) = lines.next(|| link.gather()).await? {
         let content = line.trim_ascii();
         let (route, request) = match Message::parse_lenient(content) {
             Ok(message) => address(link, message),

@@ -14,7 +14,7 @@ use tools::Tools;
 
 use crate::base::{Outcome, SetupError, Table};
 use crate::format::words;
-use crate::hub::{Agent, AgentMemory, Blueprint, Mandate, Plug, Reach, Turn};
+use crate::hub::{Agent, Blueprint, BufferUse, Mandate, Needs, Plug, Reach, Turn};
 
 const CUT_SHORT: &str = "the answer was cut short at the model's limit on tokens";
 
@@ -24,7 +24,14 @@ fn read(_: &str, agent: &Table<'_>) -> Result<Option<Blueprint>, SetupError> {
     let table = agent.table("chat")?;
     Ok(table.exists().then(|| Chat::read(&table)).transpose()?.map(|chat| Blueprint {
         reach: Reach::Itself,
-        memory: AgentMemory { fixed: 0, per_turn: chat.conversation, calls_out: true },
+        needs: Needs {
+            per_turn: chat.conversation + tools::MEMORY,
+            calls_out: true,
+            buffers: BufferUse::Conversation(
+                chat.conversation + chat.prompt.as_ref().map_or(0, String::len),
+            ),
+            ..Needs::default()
+        },
         input_modes: Some(["text/*", "application/json"].map(String::from).into()),
         ..Blueprint::new(chat, "Answers with a language model")
     }))

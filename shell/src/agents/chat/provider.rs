@@ -93,8 +93,6 @@ impl Chat {
         completion: &mut Completion<'_>,
     ) -> Result<(), Fault> {
         let allowance = turn.allowance();
-        let _connection =
-            turn.hub().connection_out(allowance.caller).await.map_err(CallError::from)?;
         let response = self.post(turn, request).await?;
         if response.status() != 200 {
             return Err(self.refusal(response, allowance).await);

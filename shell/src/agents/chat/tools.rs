@@ -17,6 +17,9 @@ use crate::hub::{Mandate, Turn};
 /// How much of a delegate's answer the model is shown, in characters.
 const MAX_RESULT: usize = 16_000;
 
+/// A delegate's message and its artifacts, while they wait for room in the transcript.
+pub(super) const MEMORY: usize = 2 * MAX_RESULT * size_of::<char>();
+
 const ABOUT_MESSAGE: &str = "What to ask of this agent. It sees nothing else of your conversation.";
 
 pub(super) struct Tools<'a> {
@@ -57,7 +60,9 @@ impl<'a> Tools<'a> {
         };
         // If the turn is over, the send is refused.
         let _ = self.turn.say(TaskState::Working, &format!("Asking {}", call.name));
-        let answer = self.send(&self.turn.hub().client_of_turn(self.mandate, agent), message).await;
+        let mut delegate = self.turn.hub().client_of_turn(self.mandate, agent);
+        delegate.allowance = self.turn.allowance();
+        let answer = self.send(&delegate, message).await;
         answer
             .and_then(|answer| Ok(report(&answer.event()?)))
             .unwrap_or_else(|error| format!("Error: {error}"))

@@ -4,15 +4,15 @@ use a2a_mote_core::json::Value;
 use a2a_mote_core::wire::read_event;
 use tokio::io::AsyncRead;
 
-use crate::base::{Buffer, Failure, Lines};
+use crate::base::{Failure, Lines};
 use crate::hub::Turn;
 
 /// Reports each line. True if one of them ended the turn.
 pub(super) async fn collect(turn: &Turn, stdout: impl AsyncRead + Unpin) -> Result<bool, Failure> {
-    let (mut lines, allowance) = (Lines::new(stdout, Buffer::GROWTH_PATIENCE), turn.allowance());
+    let (mut lines, allowance) = (Lines::new(stdout), turn.allowance());
     let mut number = 1;
     while let Some(line) =
-        lines.next(|| allowance.buffer()).await.map_err(|it| at_line(number, &it))?
+        lines.next(|| allowance.gather()).await.map_err(|it| at_line(number, &it))?
     {
         if report(turn, &line, number)? {
             return Ok(true);

@@ -7,11 +7,11 @@ use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
-use a2a_mote_core::model::{Error, Message};
+use a2a_mote_core::model::{Error, Message, TaskState};
 use serde::Deserialize;
 
-use crate::base::{Outcome, Pipes, Process, SetupError, ShellCommand, Table};
-use crate::hub::{Agent, Blueprint, Credential, Plug, Turn};
+use crate::base::{Failure, Outcome, Pipes, Process, SetupError, ShellCommand, Table};
+use crate::hub::{Agent, Blueprint, BufferUse, Credential, Needs, Plug, ProcessUse, Turn};
 
 /// How long a command may take to exit by itself, after a last line that ended its turn.
 const EXIT_GRACE: Duration = Duration::from_secs(1);
@@ -42,14 +42,33 @@ fn read(name: &str, table: &Table<'_>) -> Result<Option<Blueprint>, SetupError> 
             "`output` does not go with io = \"json\", where each part names its own media type",
         ));
     }
+    let (output_modes, exec) =
+        (output.clone().map(|output| vec![output]), Exec { command, io, output });
     Ok(Some(Blueprint {
-        output_modes: output.clone().map(|output| vec![output]),
+        output_modes,
         direct_replies: io == Io::Json,
-        ..Blueprint::of_command(
-            Exec { command, io, output },
-            "Answers with the output of a command",
-        )
+        needs: Needs {
+            buffers: exec.buffer_use(),
+            process: ProcessUse::EachTurn,
+            ..Needs::default()
+        },
+        ..Blueprint::of_command(exec, "Answers with the output of a command")
     }))
+}
+
+impl Exec {
+    /// The media type of stdout, if that is no text.
+    fn file_type(&self) -> Option<&str> {
+        self.output.as_deref().filter(|media_type| !media_type.starts_with("text/"))
+    }
+
+    fn buffer_use(&self) -> BufferUse {
+        match (self.io, self.file_type()) {
+            (Io::Json, _) => BufferUse::None,
+            (Io::Text, Some(_)) => BufferUse::MessageAndOutput,
+            (Io::Text, None) => BufferUse::Message,
+        }
+    }
 }
 
 impl Agent for Exec {
@@ -58,7 +77,7 @@ impl Agent for Exec {
     }
 
     async fn run(&self, turn: &Turn) -> Outcome {
-        let (_slot, credential) = (turn.process_slot().await?, Credential::for_agent_of(turn)?);
+        let (_slot, credential) = (turn.process_slot()?, Credential::for_agent_of(turn)?);
         let _loan = credential.as_ref().map(|credential| credential.lend(turn)).transpose()?;
         let env = credential.iter().flat_map(|credential| credential.env(turn));
         let (process, Pipes { stdin, stdout, stderr }) =
@@ -66,17 +85,23 @@ impl Agent for Exec {
         let mut stdout = process.output(stdout);
         let feed = async {
             match self.io {
-                Io::Text => plain::feed(turn, stdin).await,
-                Io::Json => Ok(turn.input_json()?.feed_line(stdin).await?),
+                Io::Text => plain::feed(&turn.input().await?, stdin).await,
+                Io::Json => turn.input_json()?.feed_line(stdin).await?,
             }
+            Outcome::Ok(())
         };
         let collect = async {
-            match self.io {
-                Io::Text => plain::collect(turn, &mut stdout, &process, self.output.as_deref())
-                    .await
-                    .map(|()| false),
-                Io::Json => json::collect(turn, &mut stdout).await,
+            let mut is_settled = false;
+            match (self.io, self.file_type()) {
+                (Io::Json, _) => is_settled = json::collect(turn, &mut stdout).await?,
+                (_, Some(kind)) => plain::file(turn, &mut stdout, &process, kind).await?,
+                (_, None) => plain::text(turn, &mut stdout, self.output.as_deref()).await?,
             }
+            if stdout.is_cut && !is_settled {
+                process.succeeded().await?;
+                turn.say(TaskState::Completed, &plain::why_cut())?;
+            }
+            Ok::<_, Failure>(is_settled)
         };
         let settled = AtomicBool::new(false);
         let finish = async {
@@ -97,9 +122,10 @@ impl Agent for Exec {
         let converse = async {
             tokio::select! {
                 biased;
-                outcome = finish => outcome,
                 () = stopped => Ok(()),
+                // Before the output, which would otherwise take the room that is the input's.
                 Err(error) = feed => Err(error),
+                outcome = finish => outcome,
             }
         };
         let work = async {

@@ -3,12 +3,11 @@
 use std::time::Duration;
 
 use a2a_mote_core::model::{Artifact, Content, Error, ErrorKind, Event, Message, Part};
-use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
-use tokio::process::ChildStdin;
+use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt};
 use tokio::time::{Instant, timeout_at};
 
-use crate::base::{Outcome, Process, WINDOW};
-use crate::hub::Turn;
+use crate::base::{ORPHAN_LIMIT, Outcome, Output, Process, WINDOW};
+use crate::hub::{Input, Turn};
 
 /// Output that arrives within this time goes in one event. Each costs room in the store.
 const GATHER: Duration = Duration::from_millis(10);
@@ -29,8 +28,7 @@ pub(super) fn check(message: &Message<'_>) -> Result<(), Error> {
     fault.map_or(Ok(()), |message| Err(Error::new(ErrorKind::ContentTypeNotSupported, message)))
 }
 
-pub(super) async fn feed(turn: &Turn, mut stdin: ChildStdin) -> Outcome {
-    let input = turn.input().await?;
+pub(super) async fn feed(input: &Input, mut stdin: impl AsyncWrite + Unpin) {
     let mut buffer = vec![0; WINDOW];
     // A command is free to stop reading, so a failed write is no failure of the task.
     for (index, part) in input.view().message.parts.iter().enumerate() {
@@ -40,43 +38,39 @@ pub(super) async fn feed(turn: &Turn, mut stdin: ChildStdin) -> Outcome {
         let mut reader = part.reader();
         while let len @ 1.. = reader.read(&mut buffer) {
             if stdin.write_all(&buffer[..len]).await.is_err() {
-                return Ok(());
+                return;
             }
         }
     }
-    Ok(())
 }
 
-pub(super) async fn collect(
-    turn: &Turn,
-    stdout: &mut (impl AsyncRead + Unpin),
-    process: &Process,
-    media_type: Option<&str>,
-) -> Outcome {
-    match media_type {
-        Some(media_type) if !media_type.starts_with("text/") => {
-            file(turn, stdout, process, media_type).await
-        }
-        _ => text(turn, stdout, media_type).await,
-    }
+pub(super) fn why_cut() -> String {
+    let limit = ORPHAN_LIMIT.as_secs();
+    format!(
+        "the output is cut short: a child was still writing {limit} s after the command exited; have the command `wait`"
+    )
 }
 
 /// A file is one part, so it is gathered whole. Half of one, from a failed command, is no file.
-async fn file(
+pub(super) async fn file(
     turn: &Turn,
-    stdout: &mut (impl AsyncRead + Unpin),
+    stdout: &mut Output<'_, impl AsyncRead + Unpin>,
     process: &Process,
     media_type: &str,
 ) -> Outcome {
-    let (mut file, mut buffer) = (turn.allowance().buffer(), vec![0; WINDOW]);
+    let (mut file, mut buffer) = (turn.allowance().gather(), vec![0; WINDOW]);
     while let len @ 1.. = stdout.read(&mut buffer).await? {
         file.push(&buffer[..len]).await?;
     }
     process.succeeded().await?;
+    if stdout.is_cut {
+        return Err(why_cut().into());
+    }
+    let file = file.finish().await;
     Ok(turn.update(&Event::artifact(Artifact::new(&[Part::raw(&file, media_type)])))?)
 }
 
-async fn text(
+pub(super) async fn text(
     turn: &Turn,
     stdout: &mut (impl AsyncRead + Unpin),
     media_type: Option<&str>,

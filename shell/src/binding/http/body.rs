@@ -9,7 +9,8 @@ use a2a_mote_core::model::{Error, ErrorKind};
 use a2a_mote_core::wire::Call;
 use hyper::body::{Body, Incoming};
 
-use crate::base::Buffer;
+use super::entry::Entry;
+use crate::base::{Buffer, step_aside};
 use crate::hub::Hub;
 
 /// How long a body waits for room in the buffers.
@@ -49,17 +50,19 @@ pub(super) async fn receive(
     mut body: Incoming,
     call: &Call<'_>,
     hub: &Hub,
+    entry: &Entry,
 ) -> Result<Buffer, Error> {
     // Routing has refused a declared length that is past the limit.
     let declared = body.size_hint().exact().and_then(|len| usize::try_from(len).ok());
     let limit = declared.unwrap_or(hub.limits.request.0);
-    let mut buffer = Buffer::new(&hub.buffers, call.caller(), limit);
+    let mut buffer = Buffer::new(&hub.buffers.budget, call.caller(), limit);
     buffer.reserve(declared.unwrap_or(0), PATIENCE).await?;
 
     let mut watch = Watch::Unpolled;
     while !body.is_end_stream() {
         let allowed = GRACE + Duration::from_secs((buffer.len() / SLOWEST) as u64);
         let next = poll_fn(|cx| match Pin::new(&mut body).poll_frame(cx) {
+            Poll::Pending if entry.has_hung_up.is_set() => Poll::Ready(Err(BROKEN)),
             Poll::Pending if watch.has_passed(allowed) => {
                 Poll::Ready(Err(TOO_SLOW.with_number(SLOWEST)))
             }
@@ -71,5 +74,6 @@ pub(super) async fn receive(
             buffer.extend(bytes, PATIENCE).await?;
         }
     }
+    step_aside(buffer.len()).await;
     Ok(buffer)
 }

@@ -1,6 +1,6 @@
 //! Serving cards.
 
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
 use std::time::SystemTime;
 
 use a2a_mote_core::json::Value;
@@ -8,15 +8,21 @@ use a2a_mote_core::model::{AgentId, Extension};
 use a2a_mote_core::wire::{Head, Listing, ResponseHead, Version};
 use bytes::Bytes;
 use hyper::header::{ETAG, HeaderValue, IF_MODIFIED_SINCE, IF_NONE_MATCH, LAST_MODIFIED};
+use hyper::http::uri::Authority;
 use hyper::{HeaderMap, StatusCode};
 
 use super::response::{Body, Response, respond};
-use super::{Front, compatibility};
-use crate::base::{Json, List, Verbatim, json, lock};
+use super::{Front, HttpServer, compatibility};
+use crate::base::{Json, json, lock};
 use crate::hub::Directory;
 
 /// Anyone may ask for a card, and signing one is slow, so this many are kept.
-const MAX_SIGNED: usize = 16;
+pub(super) const MAX_SIGNED: usize = 16;
+/// Two signatures, with their headers.
+const SIGNATURES: usize = 2 * 1024;
+
+/// The longest DNS name, and a port. A longer `Host` is not repeated in cards.
+pub(super) const MAX_HOST: usize = 253 + ":65535".len();
 
 /// The signed ones, by their entity tags.
 #[derive(Default)]
@@ -59,49 +65,78 @@ impl Cards {
         response
     }
 
-    pub(super) fn all(&self, wanted: Wanted<'_>) -> Response {
-        let cards: Vec<_> =
-            wanted.directory.published().map(|agent| self.write(agent, wanted).1).collect();
-        respond(
-            ResponseHead::card(wanted.version),
-            Body::whole(List(cards.iter().map(Verbatim)).to_json()),
-        )
-    }
-
     /// The card's entity tag, and the card.
     pub(super) fn write(&self, agent: AgentId, wanted: Wanted<'_>) -> (String, Bytes) {
-        let Wanted { front, directory, host, .. } = wanted;
-        let (profile, enabled) = (directory.profile(agent), front.enabled(directory, Some(agent)));
-        let (url, versions) = (front.url(directory, agent, host), directory.access.versions);
-        let summary =
-            json!({"protocol_compatibility": compatibility::summary(versions, enabled)}).to_json();
-        let mut matrix = Extension::new(compatibility::URI);
-        matrix.description = Some("What this agent supports in each protocol version");
-        matrix.params = Value::parse(summary.as_bytes()).ok();
-
-        let (mut json, mut pure) = (Vec::new(), Vec::new());
-        let etag = profile.with_card(wanted.extended, matrix, |card| {
-            let mut listing = Listing::new(card, &url);
-            (listing.versions, listing.tenant) = (versions, profile.tenant.as_deref());
-            (listing.bearer, listing.api_key, listing.mutual_tls) =
-                (enabled.bearer, enabled.api_key, enabled.mutual_tls);
-            (listing.push, listing.extended_card) = (enabled.push, enabled.extended_card);
-            listing.write(wanted.version, &mut |bytes| json.extend_from_slice(bytes));
-            if front.signer.is_some() {
-                listing.write(Version::V1_0, &mut |bytes| pure.extend_from_slice(bytes));
-            }
-            listing.etag(wanted.version).as_ref().to_owned()
-        });
-        let Some(signer) = &front.signer else { return (etag, json.into()) };
+        let (etag, json) = unsigned(agent, wanted);
+        let Some(signer) = &wanted.front.signer else { return (etag, json.into()) };
         // A new key must not leave clients holding the old signature.
         let etag = format!("{}-{}\"", etag.trim_end_matches('"'), signer.fingerprint());
         let mut signed = lock(&self.0);
         if let Some(known) = signed.iter().find(|(known, _)| *known == etag) {
             return known.clone();
         }
-        let card = (etag, Bytes::from(signer.sign(json, &pure)));
+        let (_, pure) = unsigned(agent, Wanted { version: Version::V1_0, ..wanted });
+        let card = (etag, Bytes::from(signer.sign(json, &pure).into_boxed_slice()));
         signed.truncate(MAX_SIGNED - 1);
         signed.insert(0, card.clone());
         card
     }
+}
+
+/// Every published agent's card, made one at a time.
+pub(super) fn all(
+    server: &Arc<HttpServer>,
+    directory: &Arc<Directory>,
+    version: Version,
+    host: Option<Authority>,
+) -> Response {
+    let (server, directory) = (Arc::clone(server), Arc::clone(directory));
+    let cards = Vec::from_iter(directory.published()).into_iter().enumerate().flat_map(
+        move |(at, agent)| {
+            let (front, host) = (&server.front, host.as_ref().map(Authority::as_str));
+            let wanted = Wanted { front, directory: &directory, version, extended: false, host };
+            [
+                Bytes::from_static(if at == 0 { b"" } else { b"," }),
+                server.cards.write(agent, wanted).1,
+            ]
+        },
+    );
+    let list =
+        [Bytes::from_static(b"[")].into_iter().chain(cards).chain([Bytes::from_static(b"]")]);
+    respond(ResponseHead::card(version), Body::pieces(list.filter(|piece| !piece.is_empty())))
+}
+
+/// The most bytes in any card.
+pub(super) fn longest(front: &Front, directory: &Directory) -> usize {
+    let host = "x".repeat(MAX_HOST);
+    let len = |agent, version| {
+        let extended = directory.profile(agent).extended.is_some();
+        unsigned(agent, Wanted { front, directory, version, extended, host: Some(&host) }).1.len()
+    };
+    let versions = |agent| directory.access.versions.iter().map(move |version| len(agent, version));
+    directory.published().flat_map(versions).max().unwrap_or(0) + SIGNATURES
+}
+
+fn unsigned(agent: AgentId, wanted: Wanted<'_>) -> (String, Vec<u8>) {
+    let Wanted { front, directory, host, .. } = wanted;
+    let (profile, enabled) = (directory.profile(agent), front.enabled(directory, Some(agent)));
+    let (url, versions) = (front.url(directory, agent, host), directory.access.versions);
+    let summary =
+        json!({"protocol_compatibility": compatibility::summary(versions, enabled)}).to_json();
+    let mut matrix = Extension::new(compatibility::URI);
+    matrix.description = Some("What this agent supports in each protocol version");
+    matrix.params = Value::parse(summary.as_bytes()).ok();
+
+    let mut json = Vec::new();
+    let etag = profile.with_card(wanted.extended, matrix, |card| {
+        let mut listing = Listing::new(card, &url);
+        (listing.versions, listing.tenant) = (versions, profile.tenant.as_deref());
+        (listing.bearer, listing.api_key, listing.mutual_tls) =
+            (enabled.bearer, enabled.api_key, enabled.mutual_tls);
+        (listing.push, listing.extended_card) = (enabled.push, enabled.extended_card);
+        listing.write(wanted.version, &mut |bytes| json.extend_from_slice(bytes));
+        listing.etag(wanted.version).as_ref().to_owned()
+    });
+    json.shrink_to_fit();
+    (etag, json)
 }

@@ -2,30 +2,28 @@
 
 use std::convert::Infallible;
 use std::future::poll_fn;
-use std::io::{self, IoSlice};
 use std::net::IpAddr;
-use std::pin::Pin;
 use std::sync::Arc;
-use std::task::{Context, Poll};
-use std::time::Duration;
+use std::task::Poll;
 
+use hyper::header::{CONNECTION, HeaderValue};
 use hyper::server::conn::http1;
 use hyper::service::service_fn;
 use hyper_util::rt::TokioIo;
-use tokio::io::{AsyncRead, AsyncWrite, AsyncWriteExt, ReadBuf};
+use tokio::io::{AsyncRead, AsyncWrite, AsyncWriteExt};
 use tokio::net::TcpStream;
+use tokio::sync::oneshot;
+use tokio_rustls::TlsAcceptor;
 
-use super::connections::Entry;
+use super::entry::{Entry, InProgress};
 use super::service::{self, Remote};
-use super::{HttpServer, gateway, tls};
-use crate::base::{features, lock};
+use super::watched::Watched;
+use super::{HttpServer, gateway, lobby, tls};
+use crate::base::{features, lock, movable};
+use crate::hub::network;
 
 /// The cap on each of hyper's two buffers, and so on a request's head.
 pub(super) const HYPER_BUFFER: usize = 16 * 1024;
-
-/// How long the rest of a refused body is read and dropped. Closing on unread bytes would reset
-/// the connection, and the client might never see why it was refused.
-const LINGER: Duration = Duration::from_secs(10);
 
 /// Which listener a connection came to.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -40,29 +38,56 @@ pub(super) fn spawn(
     socket: TcpStream,
     address: IpAddr,
 ) {
-    let seat =
-        Seat { server: Arc::clone(server), entrance, entry: server.connections(entrance).add() };
-    let entry = Arc::clone(&seat.entry);
-    let task = tokio::spawn(async move { seat.open(socket, address).await });
+    let entry = server.connections(entrance).add(network(address));
+    let guest = Arc::new(Guest {
+        server: Arc::clone(server),
+        entrance,
+        entry: Arc::clone(&entry),
+        address,
+    });
+    let task = tokio::spawn(guest.attend(socket));
     entry.task.get_or_init(|| task.abort_handle());
 }
 
-/// A connection's seat in the table, given up on drop.
-struct Seat {
+/// A connection's place in the table, given up on drop.
+struct Guest {
     server: Arc<HttpServer>,
     entrance: Entrance,
     entry: Arc<Entry>,
+    address: IpAddr,
 }
 
-impl Seat {
-    async fn open(&self, socket: TcpStream, address: IpAddr) {
+impl Guest {
+    async fn attend(self: Arc<Self>, mut socket: TcpStream) {
         let waker = poll_fn(|cx| Poll::Ready(cx.waker().clone())).await;
         self.entry.waker.get_or_init(|| waker);
+        if lobby::first_head(&socket, self.acceptor().is_some()).await.is_err() {
+            return;
+        }
+        let connections = self.server.connections(self.entrance);
+        connections.take_seat(&self.entry).await;
+        let (guest, (back, returned)) = (Arc::clone(&self), oneshot::channel());
+        movable(Box::pin(async move {
+            guest.open(&mut socket).await;
+            let _ = back.send(socket);
+        }))
+        .await;
+        connections.leave_seat(&self.entry);
+        if let Ok(socket) = returned.await {
+            lobby::linger(&socket).await;
+        }
+    }
+
+    fn acceptor(&self) -> Option<TlsAcceptor> {
+        let may_be_secured = features::TLS && self.entrance == Entrance::Public;
+        lock(&self.server.tls).clone().filter(|_| may_be_secured)
+    }
+
+    async fn open(&self, socket: &mut TcpStream) {
         // Without it an event could wait for the acknowledgement of the one before.
         let _ = socket.set_nodelay(true);
-        let mut remote = Remote { entry: &self.entry, address, certificate: None };
-        let secured = features::TLS && self.entrance == Entrance::Public;
-        let Some(acceptor) = lock(&self.server.tls).clone().filter(|_| secured) else {
+        let mut remote = Remote { address: self.address, certificate: None };
+        let Some(acceptor) = self.acceptor().filter(|_| features::TLS) else {
             return self.serve(socket, &remote).await;
         };
         // Boxed, so that a plain connection does not carry the room for it.
@@ -79,16 +104,26 @@ impl Seat {
         .await;
     }
 
-    async fn serve(&self, mut stream: impl AsyncRead + AsyncWrite + Unpin, remote: &Remote<'_>) {
-        let service = service_fn(async |request| {
-            Ok::<_, Infallible>(if features::DELEGATION && self.entrance == Entrance::Gateway {
-                // Boxed, so that a caller's connection does not carry the room for it.
-                Box::pin(gateway::answer(&self.server, remote, request)).await
-            } else {
-                service::answer(&self.server, remote, request).await
-            })
+    async fn serve(&self, mut stream: impl AsyncRead + AsyncWrite + Unpin, remote: &Remote) {
+        let service = service_fn(|request| {
+            let (server, in_progress) = (&self.server, InProgress::new(&self.entry));
+            async move {
+                let entry = &in_progress.0;
+                let mut response = if features::DELEGATION && self.entrance == Entrance::Gateway {
+                    // Boxed, so that a caller's connection does not carry the room for it.
+                    Box::pin(gateway::answer(server, entry, request)).await
+                } else {
+                    service::answer(server, remote, entry, request).await
+                };
+                let is_brief = hyper::body::Body::size_hint(response.body()).exact().is_some();
+                if server.connections(self.entrance).should_give_way(entry, is_brief) {
+                    response.headers_mut().insert(CONNECTION, HeaderValue::from_static("close"));
+                }
+                response.body_mut().in_progress = Some(in_progress);
+                Ok::<_, Infallible>(response)
+            }
         });
-        let io = TokioIo::new(Watched { stream: &mut stream, entry: &self.entry });
+        let io = TokioIo::new(Watched::new(&mut stream, &self.entry));
         if let Err(error) = http1::Builder::new()
             .max_buf_size(HYPER_BUFFER)
             .writev(false)
@@ -98,70 +133,12 @@ impl Seat {
             log::debug!("a connection ended: {error}");
         }
         self.entry.idle.set(true);
-        let linger = async {
-            stream.shutdown().await?;
-            tokio::io::copy(&mut stream, &mut tokio::io::sink()).await
-        };
-        let _ = tokio::time::timeout(LINGER, linger).await;
+        let _ = stream.shutdown().await;
     }
 }
 
-impl Drop for Seat {
+impl Drop for Guest {
     fn drop(&mut self) {
         self.server.connections(self.entrance).remove(&self.entry);
-    }
-}
-
-/// Notes when writes stall, for the sweep to see.
-struct Watched<'a, S> {
-    stream: S,
-    entry: &'a Entry,
-}
-
-impl<S: Unpin> Watched<'_, S> {
-    fn watch<T>(&mut self, write: impl FnOnce(Pin<&mut S>) -> Poll<T>) -> Poll<T> {
-        let poll = write(Pin::new(&mut self.stream));
-        self.entry.blocked.set(poll.is_pending());
-        poll
-    }
-}
-
-impl<S: AsyncRead + Unpin> AsyncRead for Watched<'_, S> {
-    fn poll_read(
-        mut self: Pin<&mut Self>,
-        cx: &mut Context<'_>,
-        buffer: &mut ReadBuf<'_>,
-    ) -> Poll<io::Result<()>> {
-        Pin::new(&mut self.stream).poll_read(cx, buffer)
-    }
-}
-
-impl<S: AsyncWrite + Unpin> AsyncWrite for Watched<'_, S> {
-    fn poll_write(
-        mut self: Pin<&mut Self>,
-        cx: &mut Context<'_>,
-        bytes: &[u8],
-    ) -> Poll<io::Result<usize>> {
-        self.watch(|stream| stream.poll_write(cx, bytes))
-    }
-
-    fn poll_write_vectored(
-        mut self: Pin<&mut Self>,
-        cx: &mut Context<'_>,
-        slices: &[IoSlice<'_>],
-    ) -> Poll<io::Result<usize>> {
-        self.watch(|stream| stream.poll_write_vectored(cx, slices))
-    }
-
-    fn is_write_vectored(&self) -> bool {
-        self.stream.is_write_vectored()
-    }
-
-    fn poll_flush(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
-        self.watch(|stream| stream.poll_flush(cx))
-    }
-
-    fn poll_shutdown(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
-        self.watch(|stream| stream.poll_shutdown(cx))
     }
 }

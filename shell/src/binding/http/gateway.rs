@@ -3,13 +3,16 @@
 //! It has connections of its own, so that callers who wait for an agent cannot keep that agent from
 //! its delegates, and it needs no certificate however the node is published.
 
+use std::sync::Arc;
+
 use a2a_mote_core::model::{AgentId, CallerId, Card, Error, ErrorKind};
 use a2a_mote_core::wire::{self, Listing, Refusal, ResponseHead, Route, Site, Version};
 use hyper::body::Incoming;
 
 use super::HttpServer;
-use super::response::{Body, InProgress, Response, refuse, respond};
-use super::service::{self, Exchange, NO_ROUTE, Remote};
+use super::entry::Entry;
+use super::response::{Body, Response, refuse, respond};
+use super::service::{self, Exchange, NO_ROUTE};
 use crate::hub::{Directory, Hub, Reach, Visitor};
 
 const EXPIRED: Error = Error::new(
@@ -22,11 +25,10 @@ pub(super) fn is_needed(directory: &Directory) -> bool {
 }
 
 pub(super) async fn answer(
-    server: &HttpServer,
-    remote: &Remote<'_>,
+    server: &Arc<HttpServer>,
+    entry: &Entry,
     request: hyper::Request<Incoming>,
 ) -> Response {
-    let in_progress = InProgress::new(remote.entry);
     let (parts, body) = request.into_parts();
     let head = service::head(&parts);
     let Some(visitor) = Visitor::child(&server.hub, head.credentials()) else {
@@ -34,10 +36,12 @@ pub(super) async fn answer(
     };
     match (wire::route(&head, &visitor), visitor.authenticate(head.credentials())) {
         (Ok(Route::Call(call)), _) => {
-            let exchange = Exchange { server, visitor: &visitor, parts: &parts, head: &head };
-            exchange.perform(&call, body, in_progress).await
+            let exchange =
+                Exchange { server, entry, visitor: &visitor, parts: &parts, head: &head };
+            exchange.perform(&call, body).await
         }
         (Ok(Route::Card(agent, version)), Some(caller)) => {
+            entry.note_caller(caller);
             card(&server.hub, caller, agent, version).await
         }
         (Ok(_), _) => refuse(&Refusal::unrouted(NO_ROUTE)),

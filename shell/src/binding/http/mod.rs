@@ -6,14 +6,19 @@ mod cards;
 mod compatibility;
 mod connection;
 mod connections;
+mod crowding;
+mod entry;
 mod front;
 mod gateway;
+mod lobby;
 mod local_only;
 mod openapi;
 mod response;
+mod seating;
 mod service;
 mod settings;
 mod tls;
+mod watched;
 
 use std::io;
 use std::net::{Ipv4Addr, SocketAddr, ToSocketAddrs};
@@ -21,20 +26,20 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use cards::Cards;
-use connection::{Entrance, HYPER_BUFFER};
-use connections::{Connections, SPARE};
+use connection::Entrance;
+use connections::Connections;
 pub(crate) use front::Front;
+use seating::GATEWAY_LOBBY;
+pub(crate) use seating::Seating;
 pub(crate) use settings::Settings;
 use tokio::net::TcpListener;
 use tokio_rustls::TlsAcceptor;
 
-use crate::base::{SetupError, WINDOW, lock};
-use crate::hub::{Ceiling, Hub, MAX_CHILD_REQUESTS, Outline, Page, RunLoop, wait_until};
+use crate::base::{SetupError, lock};
+use crate::hub::{Hub, MAX_CHILD_REQUESTS, Page, RunLoop, wait_until};
 
-/// hyper's read buffer, its write queue (which can pass the cap by one window), and the
-/// connection's own state with a request's headers.
-const PER_CONNECTION: usize = 2 * HYPER_BUFFER + WINDOW + 16 * 1024;
-
+/// Connections that the kernel holds until they are accepted. Past it, a client waits a second to try again.
+const BACKLOG: i32 = 4096;
 /// The pause after a failed accept, which usually means that descriptors have run out.
 const ACCEPT_PAUSE: Duration = Duration::from_millis(100);
 /// When the node stops, how long replies have to go out.
@@ -52,21 +57,13 @@ pub(crate) struct HttpServer {
     gateway: Connections,
 }
 
-/// States the memory of the connections that come in.
-pub(crate) fn charge(front: &Front, node: &Outline<'_>, ceiling: &mut Ceiling) {
-    let incoming = node.limits.connections + SPARE;
-    let at_gateway =
-        if gateway::is_needed(node.directory) { MAX_CHILD_REQUESTS + SPARE } else { 0 };
-    ceiling.add("connections", incoming + at_gateway, PER_CONNECTION);
-    ceiling.add("TLS", if front.listening.tls { incoming } else { 0 }, crate::net::tls::MEMORY);
-}
-
 impl HttpServer {
     /// Returns it with its run loop, which closes every connection when it is dropped.
     pub(crate) fn start(
         hub: &Arc<Hub>,
         listener: TcpListener,
         front: Front,
+        seating: Seating,
         tls: Option<TlsAcceptor>,
         pages: Vec<&'static Page>,
     ) -> Result<(Arc<Self>, RunLoop), SetupError> {
@@ -86,8 +83,8 @@ impl HttpServer {
             pages,
             cards: Cards::default(),
             tls: Mutex::new(tls),
-            public: Connections::new(hub.limits.connections),
-            gateway: Connections::new(MAX_CHILD_REQUESTS),
+            public: Connections::new(seating.connections, seating.lobby),
+            gateway: Connections::new(MAX_CHILD_REQUESTS, GATEWAY_LOBBY),
         });
         let closing = Closing(Arc::clone(&server));
         let run = async move {
@@ -133,7 +130,7 @@ impl HttpServer {
                 }
             }
         };
-        tokio::join!(accept, connections.sweep());
+        tokio::join!(accept, connections.usher(), connections.sweep());
     }
 }
 
@@ -149,6 +146,7 @@ fn open_gateway(hub: &Hub) -> Result<TcpListener, SetupError> {
 fn listen(address: impl ToSocketAddrs) -> io::Result<(TcpListener, SocketAddr)> {
     let listener = std::net::TcpListener::bind(address)?;
     listener.set_nonblocking(true)?;
+    rustix::net::listen(&listener, BACKLOG)?;
     let address = listener.local_addr()?;
     Ok((TcpListener::from_std(listener)?, address))
 }

@@ -1,7 +1,6 @@
 //! Responses: whole at once, or pulled from the node as the socket takes them.
 
 use std::pin::Pin;
-use std::sync::Arc;
 use std::task::{Context, Poll, ready};
 use std::time::Duration;
 
@@ -13,7 +12,8 @@ use hyper::body::{Frame, SizeHint};
 use hyper::header::{CACHE_CONTROL, CONTENT_TYPE, HeaderName, HeaderValue, RETRY_AFTER};
 use tokio::time::{Instant, Sleep};
 
-use super::connections::Entry;
+use super::entry::InProgress;
+use crate::base::WINDOW;
 use crate::hub::{Document, Reader};
 
 pub(super) type Response = hyper::Response<Body>;
@@ -60,66 +60,75 @@ pub(super) fn document(Document { status, media_type, body }: Document) -> Respo
     response
 }
 
-/// Marks a connection as having a request in progress, until dropped.
-pub(super) struct InProgress(Arc<Entry>);
-
-impl InProgress {
-    pub(super) fn new(entry: &Arc<Entry>) -> Self {
-        entry.idle.set(false);
-        Self(Arc::clone(entry))
-    }
-}
-
-impl Drop for InProgress {
-    fn drop(&mut self) {
-        self.0.idle.set(true);
-    }
-}
-
+/// hyper copies all that it is given, and keeps the room. So it is given a window at a time.
 pub(super) struct Body {
-    first: Option<Bytes>,
+    ready: Bytes,
     rest: Option<Box<Rest>>,
+    pub(super) in_progress: Option<InProgress>,
 }
 
-struct Rest {
-    reader: Reader,
-    /// Only a stream has one.
-    silence: Option<Pin<Box<Sleep>>>,
-    _in_progress: InProgress,
+#[expect(clippy::large_enum_variant, reason = "it is boxed whole")]
+enum Rest {
+    /// Only a stream has a timer for its silence.
+    Reply(Reader, Option<Pin<Box<Sleep>>>),
+    Pieces(Box<dyn Iterator<Item = Bytes> + Send>),
 }
 
 impl Body {
+    fn new(ready: Bytes, rest: Option<Rest>) -> Self {
+        Self { ready, rest: rest.map(Box::new), in_progress: None }
+    }
+
     pub(super) fn whole(bytes: impl Into<Bytes>) -> Self {
-        Self { first: Some(bytes.into()), rest: None }
+        Self::new(bytes.into(), None)
+    }
+
+    /// Each piece is made only when the socket has taken those before it.
+    pub(super) fn pieces(mut pieces: impl Iterator<Item = Bytes> + Send + 'static) -> Self {
+        let mut start = Vec::new();
+        while start.len() < WINDOW {
+            let Some(piece) = pieces.next() else { return Self::whole(start) };
+            start.extend_from_slice(&piece);
+        }
+        start.shrink_to_fit();
+        Self::new(start.into(), Some(Rest::Pieces(Box::new(pieces))))
     }
 
     /// A reply that begins with `first`.
-    pub(super) fn continuing(first: Bytes, reader: Reader, in_progress: InProgress) -> Self {
-        let rest = (!reader.is_done())
-            .then(|| Box::new(Rest { reader, silence: None, _in_progress: in_progress }));
-        Self { first: Some(first), rest }
-    }
-
-    pub(super) fn stream(reader: Reader, in_progress: InProgress) -> Self {
-        let silence = Some(Box::pin(tokio::time::sleep(KEEP_ALIVE_AFTER)));
-        Self {
-            first: None,
-            rest: Some(Box::new(Rest { reader, silence, _in_progress: in_progress })),
+    pub(super) fn continuing(first: Bytes, reader: Reader) -> Self {
+        if reader.is_done() {
+            Self::whole(first)
+        } else {
+            Self::new(first, Some(Rest::Reply(reader, None)))
         }
     }
-}
 
-impl Rest {
-    fn poll_next(&mut self, cx: &mut Context<'_>) -> Poll<Option<Result<Bytes, Error>>> {
-        let mut next = self.reader.poll_next(cx);
-        if let Some(silence) = &mut self.silence {
-            if next.is_pending() {
-                ready!(silence.as_mut().poll(cx));
-                next = Poll::Ready(Some(Ok(Bytes::from_static(KEEP_ALIVE))));
+    pub(super) fn stream(reader: Reader) -> Self {
+        let silence = Box::pin(tokio::time::sleep(KEEP_ALIVE_AFTER));
+        Self::new(Bytes::new(), Some(Rest::Reply(reader, Some(silence))))
+    }
+
+    fn poll_rest(&mut self, cx: &mut Context<'_>) -> Poll<Option<Result<Bytes, Error>>> {
+        match self.rest.as_deref_mut() {
+            None => Poll::Ready(None),
+            Some(Rest::Pieces(pieces)) => Poll::Ready(pieces.next().map(Ok)),
+            Some(Rest::Reply(reader, None)) => reader.poll_next(cx),
+            Some(Rest::Reply(reader, Some(silence))) => {
+                let mut next = reader.poll_next(cx);
+                if next.is_pending() {
+                    if !self
+                        .in_progress
+                        .as_ref()
+                        .is_some_and(|request| request.0.wants_probe.take())
+                    {
+                        ready!(silence.as_mut().poll(cx));
+                    }
+                    next = Poll::Ready(Some(Ok(Bytes::from_static(KEEP_ALIVE))));
+                }
+                silence.as_mut().reset(Instant::now() + KEEP_ALIVE_AFTER);
+                next
             }
-            silence.as_mut().reset(Instant::now() + KEEP_ALIVE_AFTER);
         }
-        next
     }
 }
 
@@ -131,19 +140,29 @@ impl hyper::body::Body for Body {
         mut self: Pin<&mut Self>,
         cx: &mut Context<'_>,
     ) -> Poll<Option<Result<Frame<Bytes>, Error>>> {
-        match (self.first.take(), &mut self.rest) {
-            (None, Some(rest)) => rest.poll_next(cx).map_ok(Frame::data),
-            (first, _) => Poll::Ready(first.map(Frame::data).map(Ok)),
+        if self.ready.is_empty() {
+            let Some(more) = ready!(self.poll_rest(cx)) else { return Poll::Ready(None) };
+            self.ready = more?;
         }
+        let window = if self.ready.len() > WINDOW {
+            self.ready.split_to(WINDOW)
+        } else {
+            std::mem::take(&mut self.ready)
+        };
+        Poll::Ready(Some(Ok(Frame::data(window))))
     }
 
     fn is_end_stream(&self) -> bool {
-        self.first.is_none() && self.rest.as_ref().is_none_or(|rest| rest.reader.is_done())
+        self.ready.is_empty()
+            && self
+                .rest
+                .as_deref()
+                .is_none_or(|rest| matches!(rest, Rest::Reply(reader, _) if reader.is_done()))
     }
 
     fn size_hint(&self) -> SizeHint {
-        match &self.rest {
-            None => SizeHint::with_exact(self.first.as_ref().map_or(0, |bytes| bytes.len() as u64)),
+        match self.rest {
+            None => SizeHint::with_exact(self.ready.len() as u64),
             Some(_) => SizeHint::default(),
         }
     }

@@ -6,13 +6,13 @@ use std::sync::Arc;
 use a2a_mote_core::model::{Error, ErrorKind};
 use a2a_mote_core::wire::{self, Call, Head, Refusal, ResponseHead, Route, Version};
 use hyper::body::Incoming;
-use hyper::header::{CONNECTION, HOST, HeaderValue};
+use hyper::header::HOST;
 use hyper::http::request::Parts;
 use hyper::http::uri::Authority;
 
-use super::cards::Wanted;
-use super::connections::Entry;
-use super::response::{Body, InProgress, Response, deny, document, refuse, respond};
+use super::cards::{self, MAX_HOST, Wanted};
+use super::entry::Entry;
+use super::response::{Body, Response, deny, document, refuse, respond};
 use super::{HttpServer, body, local_only, openapi};
 use crate::hub::{Denied, Served, Visitor};
 
@@ -21,47 +21,41 @@ const NEEDS_CALLER: Error =
     Error::new(ErrorKind::Unauthenticated, "this needs a configured caller's credentials");
 
 /// The other end of a connection.
-pub(super) struct Remote<'a> {
-    pub(super) entry: &'a Arc<Entry>,
+pub(super) struct Remote {
     pub(super) address: IpAddr,
     pub(super) certificate: Option<rustls::pki_types::CertificateDer<'static>>,
 }
 
 /// A request's head, and who sent it.
 pub(super) struct Exchange<'a> {
-    pub(super) server: &'a HttpServer,
+    pub(super) server: &'a Arc<HttpServer>,
+    pub(super) entry: &'a Entry,
     pub(super) visitor: &'a Visitor<'a>,
     pub(super) parts: &'a Parts,
     pub(super) head: &'a Head<'a>,
 }
 
 pub(super) async fn answer(
-    server: &HttpServer,
-    remote: &Remote<'_>,
+    server: &Arc<HttpServer>,
+    remote: &Remote,
+    entry: &Entry,
     request: hyper::Request<Incoming>,
 ) -> Response {
-    let in_progress = InProgress::new(remote.entry);
     let (parts, body) = request.into_parts();
     let head = head(&parts);
     let visitor = Visitor::outsider(&server.hub, remote.address, remote.certificate.as_ref());
-    let exchange = Exchange { server, visitor: &visitor, parts: &parts, head: &head };
+    let exchange = Exchange { server, entry, visitor: &visitor, parts: &parts, head: &head };
     let routed = wire::route(&head, &visitor);
-    let mut response = match (exchange.check_local_only(), &routed) {
+    let response = match (exchange.check_local_only(), &routed) {
         (Err(error), _) => refuse(&refusal(&routed, error)),
         (Ok(()), Ok(Route::Call(call))) => {
-            let mut response = exchange.perform(call, body, in_progress).await;
+            let mut response = exchange.perform(call, body).await;
             exchange.name_extensions(call, &mut response);
             response
         }
         (Ok(()), _) => exchange.read_only(&routed),
     };
     server.hub.refusals.note(response.status().as_u16());
-    // A long reply would keep the newcomer waiting as long.
-    if hyper::body::Body::size_hint(response.body()).exact().is_some()
-        && server.public.should_give_way()
-    {
-        response.headers_mut().insert(CONNECTION, HeaderValue::from_static("close"));
-    }
     response
 }
 
@@ -84,12 +78,8 @@ fn refusal(routed: &Result<Route<'_>, Refusal>, error: Error) -> Refusal {
 }
 
 impl Exchange<'_> {
-    pub(super) async fn perform(
-        &self,
-        call: &Call<'_>,
-        body: Incoming,
-        in_progress: InProgress,
-    ) -> Response {
+    pub(super) async fn perform(&self, call: &Call<'_>, body: Incoming) -> Response {
+        self.entry.note_caller(call.caller());
         let admission = match self.visitor.admit(call, self.head.credentials()) {
             Ok(admission) => admission,
             Err(Denied { error, retry_after }) => return deny(&call.refuse(error), retry_after),
@@ -99,7 +89,7 @@ impl Exchange<'_> {
             let wanted = Wanted { extended: true, ..self.wanted(version, &host) };
             self.server.cards.write(call.agent(), wanted).1
         };
-        let served = match body::receive(body, call, &self.server.hub).await {
+        let served = match body::receive(body, call, &self.server.hub, self.entry).await {
             Ok(body) => admission.perform(body, extended_card),
             Err(error) => Err(call.refuse(error)),
         };
@@ -109,12 +99,10 @@ impl Exchange<'_> {
             Err(refusal) => return refuse(&refusal),
         };
         if head.is_stream() {
-            return respond(head, Body::stream(reader, in_progress));
+            return respond(head, Body::stream(reader));
         }
         match reader.next().await.transpose() {
-            Ok(first) => {
-                respond(head, Body::continuing(first.unwrap_or_default(), reader, in_progress))
-            }
+            Ok(first) => respond(head, Body::continuing(first.unwrap_or_default(), reader)),
             Err(error) => refuse(&call.refuse(error)),
         }
     }
@@ -151,7 +139,9 @@ impl Exchange<'_> {
                 self.head,
                 &self.parts.headers,
             ),
-            Ok(Route::Cards(version)) => cards.all(self.wanted(*version, &self.host())),
+            Ok(Route::Cards(version)) => {
+                cards::all(self.server, &self.visitor.directory, *version, self.host())
+            }
             Ok(_) => refuse(&Refusal::unrouted(NO_ROUTE)),
             Err(refusal) => {
                 self.visitor.note_refusal(credentials);
@@ -172,12 +162,16 @@ impl Exchange<'_> {
         let page = server.pages.iter().find(|page| page.path == path)?;
         Some(match page.is_private.then(|| self.visitor.known_caller(self.head.credentials())) {
             Some(None) => refuse(&Refusal::unrouted(NEEDS_CALLER)),
-            caller => document((page.write)(&server.hub, caller.flatten())),
+            caller => {
+                caller.flatten().inspect(|&caller| self.entry.note_caller(caller));
+                document((page.write)(&server.hub, caller.flatten()))
+            }
         })
     }
 
     fn host(&self) -> Option<Authority> {
-        Authority::try_from(self.parts.headers.get(HOST)?.as_bytes()).ok()
+        let host = self.parts.headers.get(HOST).filter(|host| host.len() <= MAX_HOST)?;
+        Authority::try_from(host.as_bytes()).ok()
     }
 
     fn wanted<'a>(&'a self, version: Version, host: &'a Option<Authority>) -> Wanted<'a> {

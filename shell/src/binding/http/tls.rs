@@ -40,10 +40,10 @@ pub(super) fn acceptor(
     Ok(Arc::new(config).into())
 }
 
-pub(super) async fn accept(
+pub(super) async fn accept<'a>(
     acceptor: &TlsAcceptor,
-    socket: TcpStream,
-) -> io::Result<TlsStream<TcpStream>> {
+    socket: &'a mut TcpStream,
+) -> io::Result<TlsStream<&'a mut TcpStream>> {
     let handshake = acceptor.accept_with(socket, |tls| tls.set_buffer_limit(Some(SOCKET_BUFFER)));
     tokio::time::timeout(HANDSHAKE_LIMIT, handshake).await?
 }

@@ -92,9 +92,9 @@ pub(crate) async fn run(mut settings: Settings) -> io::Result<()> {
 
 /// Returns when the host closes stdin.
 async fn read(adapter: &Adapter, requests: &mut Requests) -> io::Result<()> {
-    let mut lines = Lines::new(tokio::io::stdin(), Allowance::PATIENCE);
+    let mut lines = Lines::new(tokio::io::stdin());
     loop {
-        match lines.next(|| adapter.allowance.buffer()).await {
+        match lines.next(|| adapter.allowance.gather()).await {
             Ok(Some(line)) => requests.handle(line),
             Ok(None) => return Ok(()),
             Err(LineError::NoRoom(_)) => {

@@ -48,8 +48,7 @@ struct Server {
 }
 
 pub(crate) async fn run(peers: Peers, allowance: Allowance, read_only: bool) -> io::Result<()> {
-    let (toolbox, rate) =
-        (Arc::new(Toolbox::new(peers, allowance)), Bucket::whole(Instant::now().into_std()));
+    let (toolbox, rate) = (Arc::new(Toolbox::new(peers, allowance)), Bucket::whole(Instant::now()));
     let mut server = Server { read_only, toolbox, rate, running: Running::default() };
     let mut stdio = Stdio::new();
     loop {
@@ -91,7 +90,7 @@ impl Server {
     }
 
     fn start(&mut self, responder: &Responder, call: ToolCall) -> Result<(), ToolError> {
-        let admitted = self.rate.admit(CALLS, Instant::now().into_std());
+        let admitted = self.rate.admit(CALLS, Instant::now());
         admitted.map_err(|_| ToolError(TOO_MANY_CALLS.to_owned()))?;
         let toolbox = Arc::clone(&self.toolbox);
         self.running.start(responder.clone(), async move { toolbox.run(call).await })

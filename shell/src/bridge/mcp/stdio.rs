@@ -26,16 +26,12 @@ impl Stdio {
     pub(super) fn new() -> Self {
         let limit = MAX_LINE + "\n".len();
         let room = Allowance::alone(limit, limit);
-        Self {
-            input: Lines::new(tokio::io::stdin(), Allowance::PATIENCE),
-            output: tokio::io::stdout(),
-            room,
-        }
+        Self { input: Lines::new(tokio::io::stdin()), output: tokio::io::stdout(), room }
     }
 
     /// Dropping the future loses nothing.
     pub(super) async fn read(&mut self) -> io::Result<Input> {
-        match self.input.next(|| self.room.buffer()).await {
+        match self.input.next(|| self.room.gather()).await {
             Err(LineError::NoRoom(_)) => Ok(Input::TooLong),
             Err(LineError::Io(fault)) => Err(fault),
             Ok(line) => Ok(line.map_or(Input::End, Input::Line)),

@@ -27,7 +27,7 @@ impl EventStream {
         &mut self,
         patience: Duration,
     ) -> Result<Option<Buffer>, CallError> {
-        let (mut body, mut data) = (self.allowance.buffer(), Vec::new());
+        let (mut body, mut data) = (self.allowance.gather(), Vec::new());
         loop {
             let mut rest = &self.unread[..];
             let ended = self.parser.feed(&mut rest, &mut |bytes| data.extend_from_slice(bytes));
@@ -39,10 +39,10 @@ impl EventStream {
             if !ended {
                 let Some(chunk) = self.response.chunk(patience).await? else { return Ok(None) };
                 self.unread = chunk;
-            } else if body.trim_ascii().is_empty() {
-                body.clear();
+            } else if body.bytes().trim_ascii().is_empty() {
+                body = self.allowance.gather();
             } else {
-                return Ok(Some(body));
+                return Ok(Some(body.finish().await));
             }
         }
     }

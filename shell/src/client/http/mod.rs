@@ -154,7 +154,7 @@ pub(crate) async fn read_body(
     mut response: Response,
     allowance: &Allowance,
 ) -> Result<Buffer, CallError> {
-    let mut body = allowance.buffer();
+    let mut body = allowance.gather();
     let read = async {
         while let Some(chunk) = response.chunk(PATIENCE).await? {
             body.push(&chunk).await.map_err(|error| CallError::unheld(error, allowance.limit))?;
@@ -167,5 +167,6 @@ pub(crate) async fn read_body(
             format_args!("the reply took more than {} s to arrive", BODY_LIMIT.as_secs()),
         )
     };
-    tokio::time::timeout(BODY_LIMIT, read).await.map_err(|_| late())?.map(|()| body)
+    tokio::time::timeout(BODY_LIMIT, read).await.map_err(|_| late())??;
+    Ok(body.finish().await)
 }

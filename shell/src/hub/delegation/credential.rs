@@ -20,6 +20,11 @@ impl Loans {
         let place = shown.bearer?.position(lent.iter().map(|(token, _)| token.expose()))?;
         Some(lent[place].1.clone())
     }
+
+    #[cfg(test)]
+    pub(crate) fn lent_as(&self, token: &str) -> Option<Mandate> {
+        lock(&self.0).iter().find(|(lent, _)| lent.expose() == token).map(|(_, it)| it.clone())
+    }
 }
 
 #[derive(Clone)]

@@ -4,14 +4,16 @@ use std::collections::VecDeque;
 use std::hash::{BuildHasher, RandomState};
 use std::sync::Arc;
 
-use a2a_mote_core::model::{AgentId, Error, ErrorKind, TaskState};
+use a2a_mote_core::model::{AgentId, CallerId, Error, ErrorKind, TaskState};
 use a2a_mote_core::node::{Now, Reply, Summary, Turn};
 use a2a_mote_core::wire::Request;
 use tokio::sync::Notify;
 
 use super::chain::MAX_WORD;
 use super::{Chain, MAX_DEPTH, Mandate, Roster};
-use crate::hub::{Hub, Reach, Tasks};
+use crate::base::{Budget, Permit};
+use crate::hub::provisions::{Provisions, Spare};
+use crate::hub::{BufferUse, Hub, Reach, Tasks};
 
 const MAX_ENTRIES: usize = 256;
 /// How many root tasks' delegations are counted. The one longest unused is forgotten first.
@@ -32,17 +34,20 @@ const OVER: Error = Error::new(ErrorKind::Forbidden, "the turn that would delega
 struct Entry {
     task: Summary,
     asker: Asker,
+    _place: Permit,
 }
 
 struct Asker {
     chain: Arc<Chain>,
     /// None if it is on another node.
     task: Option<Summary>,
+    spare: Spare,
 }
 
 pub(crate) struct Ledger {
     roster: Arc<Roster>,
     entries: Vec<Entry>,
+    pub(in crate::hub) places: Arc<Budget>,
     /// How many delegations each root task has made here, the latest first.
     spent: VecDeque<(u64, u32)>,
     most_per_root: u32,
@@ -53,10 +58,11 @@ pub(crate) struct Ledger {
 }
 
 impl Ledger {
-    pub(crate) fn new(roster: Arc<Roster>, most_per_root: u32) -> Self {
+    pub(crate) fn new(roster: Arc<Roster>, most_per_root: u32, callers: usize) -> Self {
         Self {
             roster,
             entries: Vec::new(),
+            places: Budget::new(MAX_ENTRIES, callers),
             spent: VecDeque::new(),
             most_per_root,
             hasher: RandomState::new(),
@@ -72,6 +78,10 @@ impl Ledger {
     /// The agent that asked for a task.
     pub(crate) fn asker(&self, task: &Summary) -> Option<Box<str>> {
         Some(self.roster.shown(self.entry(task)?.asker.chain.hops.last()?).into())
+    }
+
+    pub(in crate::hub) fn spare(&self, task: &Summary) -> Spare {
+        self.entry(task).map(|entry| entry.asker.spare).unwrap_or_default()
     }
 
     /// The chain for whatever `task` delegates.
@@ -106,8 +116,9 @@ impl Ledger {
         if spent >= self.most_per_root {
             return Err(SPENT.with_number(self.most_per_root as usize));
         }
-        let asker = Asker { chain: Arc::clone(&mandate.chain), task: Some(mandate.task) };
-        let reply = self.admit(node, request, agent, asker, now)?;
+        let Mandate { task, chain, spare } = mandate.clone();
+        let (scope, asker) = ((task.caller, agent), Asker { chain, task: Some(task), spare });
+        let reply = self.admit(node, request, scope, asker, now)?;
         self.spent.remove(place.unwrap_or(MAX_ROOTS - 1));
         self.spent.push_front((root, spent + 1));
         Ok(reply)
@@ -118,34 +129,39 @@ impl Ledger {
         &mut self,
         node: &mut Tasks,
         request: &Request<'_>,
-        agent: AgentId,
+        scope: (CallerId, AgentId),
         chain: Chain,
         now: Now,
     ) -> Result<Reply, Error> {
-        self.admit(node, request, agent, Asker { chain: chain.into(), task: None }, now)
+        self.admit(
+            node,
+            request,
+            scope,
+            Asker { chain: chain.into(), task: None, spare: Spare::default() },
+            now,
+        )
     }
 
     fn admit(
         &mut self,
         node: &mut Tasks,
         request: &Request<'_>,
-        agent: AgentId,
+        (caller, agent): (CallerId, AgentId),
         asker: Asker,
         now: Now,
     ) -> Result<Reply, Error> {
         asker.chain.admits(&self.roster.hop(agent))?;
-        if self.entries.len() >= MAX_ENTRIES {
+        let place = self.places.try_one(caller).or_else(|| {
             // One that waits for input gets its chain again with the answer.
             self.entries.retain(|entry| is_under_way(node, &entry.task));
-        }
-        if self.entries.len() + self.orphans.len() >= MAX_ENTRIES {
-            return Err(FULL.with_number(MAX_ENTRIES));
-        }
+            self.places.try_one(caller)
+        });
+        let _place = place.ok_or(FULL.with_number(self.places.most(caller)))?;
         let reply = node.handle(request, now)?;
         // A retry may have joined a task that has ended.
         if let Some(task) = node.task(reply.topic(), now).filter(|task| !task.state.is_terminal()) {
             self.entries.retain(|entry| !entry.task.is(&task));
-            self.entries.push(Entry { task, asker });
+            self.entries.push(Entry { task, asker, _place });
         }
         Ok(reply)
     }
@@ -163,38 +179,88 @@ impl Ledger {
         }
     }
 
-    /// Starts a queued task that might otherwise wait for ever, as when two agents call each other.
+    /// Starts a delegated task that might otherwise wait for ever.
     ///
-    /// That is when every turn of its agent is itself waiting for a delegate, and is nearer its
-    /// root. So the deepest task anywhere can always run, and an agent has at most [`MAX_DEPTH`]
-    /// turns beyond its concurrency.
-    pub(crate) fn unblock(&self, node: &mut Tasks, now: Now) -> Option<Turn> {
+    /// It may pass its caller's queue, whose head can be waiting for what the task's own chain
+    /// holds. And it needs no place if it [is stuck](Self::is_stuck), as when two agents call each
+    /// other. So an agent has up to [`MAX_DEPTH`] turns beyond its concurrency.
+    pub(in crate::hub) fn unblock(
+        &self,
+        hub: &Hub,
+        node: &mut Tasks,
+        now: Now,
+    ) -> Option<(Turn, Provisions)> {
         if self.entries.is_empty() {
             return None;
         }
-        let mut queued: Vec<_> = (self.entries.iter())
-            .filter(|entry| node.state(&entry.task) == Some(TaskState::Submitted))
-            .collect();
-        queued.sort_by_key(|entry| (entry.task.agent.0, std::cmp::Reverse(entry.depth())));
-        queued.dedup_by_key(|entry| entry.task.agent);
-        queued.into_iter().find_map(|deepest| {
-            self.is_stuck(deepest, node, now).then(|| node.start_out_of_turn(&deepest.task, now))?
+        let mut queued: Vec<_> =
+            (self.entries.iter()).filter(|entry| node.may_start(&entry.task)).collect();
+        let scope = |entry: &Entry| (entry.task.agent.0, entry.task.caller.0);
+        queued.sort_by_key(|entry| (scope(entry), entry.urgency()));
+        // What one chain is sure of may be too little for a deeper task of another chain.
+        queued.dedup_by_key(|entry| (scope(entry), entry.asker.spare));
+        queued.into_iter().find_map(|entry| {
+            let (has_free_turn, Entry { task, asker, .. }) =
+                (node.has_free_turn(&entry.task), entry);
+            let is_stuck = self.is_stuck(entry, hub, node, now);
+            (has_free_turn || is_stuck).then_some(())?;
+            let provisions = hub.provide(node, task, asker.spare, is_stuck).or_else(|| {
+                // A newer chain may hold the room that was left, and wait for this one's slot.
+                let holds_room = |it: &Summary| {
+                    matches!(hub.berth(it.agent).needs.buffers, BufferUse::Conversation(_))
+                };
+                let is_standstill = (node.active(now))
+                    .filter(|it| it.state == TaskState::Working && holds_room(it))
+                    .all(|it| self.children(&it, node).next().is_some());
+                is_standstill
+                    .then(|| hub.provide(node, task, asker.spare.without_bytes(), is_stuck))?
+            })?;
+            Some((node.start_out_of_turn(task, now)?, provisions))
         })
     }
 
-    fn is_stuck(&self, queued: &Entry, node: &Tasks, now: Now) -> bool {
-        let agent = queued.task.agent;
-        let always_waits = self.roster.profile(agent).peer().is_some();
-        let waits = |task: &Summary| {
-            let mut children = self.entries.iter().filter(|entry| entry.is_child_of(task));
-            always_waits || children.any(|child| is_under_way(node, &child.task))
-        };
-        let running = node.active(now).take_while(|task| task.state == TaskState::Working);
-        let mut running = running.filter(|task| task.agent == agent).peekable();
-        running.peek().is_some()
-            && running.all(|task| {
-                waits(&task) && self.entry(&task).map_or(0, Entry::depth) < queued.depth()
-            })
+    /// Whether every turn that could give the task a place is itself waiting for a delegate, and
+    /// either is nearer its root or waits for a task that cannot start.
+    fn is_stuck(&self, queued: &Entry, hub: &Hub, node: &Tasks, now: Now) -> bool {
+        let running =
+            Vec::from_iter(node.active(now).take_while(|it| it.state == TaskState::Working));
+        let Summary { agent, caller, .. } = queued.task;
+        let turns = running.iter().filter(|task| task.agent == agent);
+        let beyond = turns.clone().count().saturating_sub(hub.berth(agent).concurrency);
+        // If the agent has a free turn, only the caller's own share stands in the way.
+        let has_free_turn = node.has_free_turn(&queued.task);
+        let mut in_the_way =
+            turns.filter(|task| !has_free_turn || task.caller == caller).peekable();
+        let is_nearer = |task| self.entry(task).map_or(0, Entry::depth) < queued.depth();
+        let is_blocked = |task| beyond < MAX_DEPTH / 2 && self.is_blocked(task, &running, node);
+        beyond < MAX_DEPTH
+            && in_the_way.peek().is_some()
+            && in_the_way
+                .all(|task| self.waits(task, node) && (is_nearer(task) || is_blocked(task)))
+    }
+
+    fn children<'a>(
+        &'a self,
+        task: &'a Summary,
+        node: &'a Tasks,
+    ) -> impl Iterator<Item = &'a Summary> {
+        let children = self.entries.iter().filter(|entry| entry.is_child_of(task));
+        children.map(|child| &child.task).filter(|child| is_under_way(node, child))
+    }
+
+    fn waits(&self, task: &Summary, node: &Tasks) -> bool {
+        self.roster.profile(task.agent).peer().is_some()
+            || self.children(task, node).next().is_some()
+    }
+
+    /// Whether it waits, through its delegates, for a queued task that no working turn will make way for.
+    fn is_blocked(&self, task: &Summary, running: &[Summary], node: &Tasks) -> bool {
+        self.children(task, node).any(|child| match node.state(child) {
+            Some(TaskState::Submitted) => {
+                running.iter().filter(|it| it.agent == child.agent).all(|it| self.waits(it, node))
+            }
+            _ => self.is_blocked(child, running, node),
+        })
     }
 }
 
@@ -206,7 +272,7 @@ impl Hub {
             orphaned.notified().await;
             while let Some(task) = self.with(|locked| locked.ledger.orphans.pop()) {
                 if self.with(|locked| locked.node.cancel_task(&task, locked.now)) {
-                    self.runner(task.agent).canceled(&task.id().to_string());
+                    self.berth(task.agent).runner.canceled(self, &task);
                 }
             }
             self.dispatch();
@@ -217,6 +283,11 @@ impl Hub {
 impl Entry {
     fn depth(&self) -> usize {
         self.asker.chain.hops.len()
+    }
+
+    /// Least for the task that should start first.
+    fn urgency(&self) -> impl Ord + use<> {
+        (self.asker.spare, std::cmp::Reverse(self.depth()))
     }
 
     fn is_child_of(&self, task: &Summary) -> bool {

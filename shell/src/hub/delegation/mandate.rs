@@ -7,17 +7,20 @@ use a2a_mote_core::node::{Stopped, Summary};
 
 use super::Chain;
 use crate::hub::Turn;
+use crate::hub::provisions::Spare;
 
 #[derive(Clone)]
 pub(crate) struct Mandate {
     pub(super) task: Summary,
     pub(crate) chain: Arc<Chain>,
+    pub(super) spare: Spare,
 }
 
 impl Mandate {
     pub(crate) fn of(turn: &Turn) -> Result<Self, Stopped> {
         let task = turn.task()?;
-        Ok(Self { task, chain: Arc::new(turn.hub().with(|locked| locked.ledger.onward(&task))) })
+        let chain = Arc::new(turn.hub().with(|locked| locked.ledger.onward(&task)));
+        Ok(Self { task, chain, spare: turn.provisions.spare })
     }
 
     /// Whoever started the work owns what is delegated.

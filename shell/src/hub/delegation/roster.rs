@@ -1,10 +1,11 @@
 //! Which agents pass work on, to whom, and what those are for.
 
 use std::sync::{Arc, Mutex};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use a2a_mote_core::json::Text;
 use a2a_mote_core::model::{AgentId, CallerId};
+use tokio::time::Instant;
 
 use crate::base::{SetupError, lock};
 use crate::client::CallError;
@@ -96,7 +97,7 @@ impl Hub {
     }
 
     async fn describe_peer(&self, name: &str, caller: CallerId) -> Result<String, CallError> {
-        let (_connection, peers) = (self.connection_out(caller).await?, self.peers());
+        let (_connection, peers) = (self.side_connection(caller).await, self.peers());
         let peer = peers.named.get(name).cloned().unwrap_or_default();
         let card = peers.dialer(peer.clone()).card(&self.allowance(caller)).await?;
         let card = card.view()?;

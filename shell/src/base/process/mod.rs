@@ -1,27 +1,41 @@
 //! A child in a process group of its own, which cannot outlive its owner.
 
+#[cfg(test)]
+pub(crate) mod fake;
+#[cfg(not(test))]
+mod group;
+#[cfg(not(test))]
+mod watchdog;
+
 use std::collections::BTreeMap;
 use std::future::poll_fn;
 use std::io;
 use std::path::PathBuf;
-use std::pin::{Pin, pin};
-use std::process::{ExitStatus, Stdio};
-use std::sync::{Mutex, OnceLock};
+use std::pin::Pin;
+use std::process::ExitStatus;
+use std::sync::OnceLock;
 use std::task::{Context, Poll, ready};
 use std::time::Duration;
 
-use rustix::process::{Pid, Signal, kill_process_group, test_kill_process_group};
+#[cfg(test)]
+pub(crate) use fake::{Group, Pipes};
+#[cfg(not(test))]
+pub(crate) use group::{Group, Pipes};
+use rustix::process::Signal;
 use tokio::io::{AsyncRead, AsyncReadExt, ReadBuf};
-use tokio::process::{Child, ChildStderr, ChildStdin, ChildStdout, Command};
-use tokio::time::{Instant, Sleep, sleep, sleep_until, timeout};
+use tokio::process::Command;
+use tokio::time::{Instant, Sleep, sleep, timeout};
 
-use super::{Outcome, Printable, SetupError, Table, lock};
+use super::{Outcome, Printable, SetupError, Table};
 
 /// How long a group has between SIGTERM and SIGKILL.
 const TERM_GRACE: Duration = Duration::from_secs(2);
 const GROUP_POLL: Duration = Duration::from_millis(20);
-/// How long after the command has exited a pipe is waited on, while a child of its holds it open.
+/// How long a pipe may be silent after the command has exited, while a child of its holds it open.
 const ORPHAN_GRACE: Duration = Duration::from_millis(500);
+
+/// And how long it is read at most, so that a daemon which the command has left does not keep it working.
+pub(crate) const ORPHAN_LIMIT: Duration = Duration::from_secs(15);
 
 const MAX_LOG_LINE: usize = 1024;
 /// How much of one run's stderr reaches the log.
@@ -59,17 +73,10 @@ impl ShellCommand {
     }
 }
 
-pub(crate) struct Pipes {
-    pub(crate) stdin: ChildStdin,
-    pub(crate) stdout: ChildStdout,
-    pub(crate) stderr: ChildStderr,
-}
-
 /// Any number of futures may wait for it, as long as one task polls them all.
 pub(crate) struct Process {
-    child: Mutex<Child>,
+    group: Group,
     exit: OnceLock<(Option<ExitStatus>, Instant)>,
-    group: Pid,
     /// Set once the group is gone. Its number may then be another's.
     ended: OnceLock<()>,
 }
@@ -81,38 +88,27 @@ impl Process {
         more_env: impl IntoIterator<Item = (&'static str, String)>,
     ) -> io::Result<(Self, Pipes)> {
         let mut command = Command::new("sh");
-        command.arg("-c").arg(line).current_dir(folder).process_group(0);
-        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        command.arg("-c").arg(line).current_dir(folder);
         for name in hidden_env.iter().filter(|name| !pass_env.contains(name)) {
             command.env_remove(name);
         }
-        let spawned = command.envs(env).envs(more_env).spawn();
-        let mut child = spawned
+        let (group, pipes) = Group::spawn(command.envs(env).envs(more_env))
             .map_err(|error| io::Error::other(format!("the command could not start: {error}")))?;
-        let group = child.id().and_then(|id| Pid::from_raw(id.try_into().ok()?));
-        let (Some(group), Some(stdin), Some(stdout), Some(stderr)) =
-            (group, child.stdin.take(), child.stdout.take(), child.stderr.take())
-        else {
-            return Err(io::Error::other("the command started without its pipes"));
-        };
-        let process =
-            Self { child: Mutex::new(child), exit: OnceLock::new(), group, ended: OnceLock::new() };
-        Ok((process, Pipes { stdin, stdout, stderr }))
+        Ok((Self { group, exit: OnceLock::new(), ended: OnceLock::new() }, pipes))
     }
 
-    /// How and when the command exited.
-    fn poll_exit(&self, cx: &mut Context<'_>) -> Poll<(Option<ExitStatus>, Instant)> {
-        if let Some(&exit) = self.exit.get() {
+    fn poll_exit(&self, cx: &mut Context<'_>) -> Poll<Option<ExitStatus>> {
+        if let Some(&(exit, _)) = self.exit.get() {
             return Poll::Ready(exit);
         }
-        let status = ready!(pin!(lock(&self.child).wait()).poll(cx));
+        let status = ready!(self.group.poll_exit(cx));
         // The others may have looked a moment too soon, and the child will wake nobody now.
         cx.waker().wake_by_ref();
-        Poll::Ready(*self.exit.get_or_init(|| (status.ok(), Instant::now())))
+        Poll::Ready(self.exit.get_or_init(|| (status, Instant::now())).0)
     }
 
     async fn exit(&self) -> Option<ExitStatus> {
-        poll_fn(|cx| self.poll_exit(cx)).await.0
+        poll_fn(|cx| self.poll_exit(cx)).await
     }
 
     /// Waits for the command to exit.
@@ -124,34 +120,29 @@ impl Process {
         }
     }
 
-    /// One of the command's pipes, which ends soon after the command even if it is held open.
+    /// One of the command's pipes, which ends once it falls silent after the command, even if it is held open.
     pub(crate) fn output<R>(&self, pipe: R) -> Output<'_, R> {
-        Output { process: self, pipe, grace: None }
+        Output { process: self, pipe, grace: None, is_cut: false }
     }
 
     /// Ends whatever is left of the group: by SIGTERM, and then by SIGKILL.
     pub(crate) async fn end(&self) {
-        if kill_process_group(self.group, Signal::TERM).is_ok() {
+        if self.group.signal(Signal::TERM) {
             let emptied = async {
                 self.exit().await;
-                while test_kill_process_group(self.group).is_ok() {
+                while self.group.exists() {
                     sleep(GROUP_POLL).await;
                 }
             };
             if timeout(TERM_GRACE, emptied).await.is_err() {
-                self.kill();
+                self.group.signal(Signal::KILL);
             }
         }
         let _ = self.ended.set(());
     }
 
-    fn kill(&self) {
-        // The only failure is that the group has gone already.
-        let _ = kill_process_group(self.group, Signal::KILL);
-    }
-
     /// Copies stderr to the log, a line at a time.
-    pub(crate) async fn log(&self, stderr: ChildStderr, agent: &str) {
+    pub(crate) async fn log(&self, stderr: impl AsyncRead + Unpin, agent: &str) {
         let show = |line: &[u8]| {
             log::info!(
                 "{agent}: stderr: {}",
@@ -190,7 +181,7 @@ impl Process {
 impl Drop for Process {
     fn drop(&mut self) {
         if self.ended.get().is_none() {
-            self.kill();
+            self.group.signal(Signal::KILL);
         }
     }
 }
@@ -198,8 +189,10 @@ impl Drop for Process {
 pub(crate) struct Output<'a, R> {
     process: &'a Process,
     pipe: R,
-    /// Set once the command has exited.
+    /// Set while the pipe is silent, once the command has exited.
     grace: Option<Pin<Box<Sleep>>>,
+    /// It was still being written to at [`ORPHAN_LIMIT`].
+    pub(crate) is_cut: bool,
 }
 
 impl<R: AsyncRead + Unpin> AsyncRead for Output<'_, R> {
@@ -209,10 +202,20 @@ impl<R: AsyncRead + Unpin> AsyncRead for Output<'_, R> {
         buffer: &mut ReadBuf<'_>,
     ) -> Poll<io::Result<()>> {
         if let Poll::Ready(read) = Pin::new(&mut self.pipe).poll_read(cx, buffer) {
+            // What is left after the group has ended is from a process that escaped it.
+            if self.process.ended.get().is_none() {
+                self.grace = None;
+            }
             return Poll::Ready(read);
         }
-        let (_, exited) = ready!(self.process.poll_exit(cx));
-        let grace = self.grace.get_or_insert_with(|| Box::pin(sleep_until(exited + ORPHAN_GRACE)));
+        ready!(self.process.poll_exit(cx));
+        if self.grace.is_none()
+            && self.process.exit.get().is_some_and(|(_, at)| at.elapsed() > ORPHAN_LIMIT)
+        {
+            self.is_cut = true;
+            return Poll::Ready(Ok(()));
+        }
+        let grace = self.grace.get_or_insert_with(|| Box::pin(sleep(ORPHAN_GRACE)));
         grace.as_mut().poll(cx).map(Ok)
     }
 }

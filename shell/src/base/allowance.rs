@@ -1,0 +1,103 @@
+//! Where one caller's buffers come from, for work that may wait for them.
+//!
+//! Two pieces of work that each hold room and wait for more would wait for ever. So work that knows
+//! its size takes all of it first, as [`Prepaid`], and work that does not [gathers](Gathering).
+
+use std::sync::{Arc, Mutex, Weak};
+use std::time::Duration;
+
+use a2a_mote_core::json::Out;
+use a2a_mote_core::model::{CallerId, Error};
+
+use super::gathering::Growth;
+use super::{Budget, Buffer, Gathering, Permit, lock};
+
+/// `limits.buffers`
+#[derive(Clone)]
+pub(crate) struct Buffers {
+    pub(crate) budget: Arc<Budget>,
+    growth: Arc<Growth>,
+}
+
+impl Buffers {
+    pub(crate) fn new(total: usize, callers: usize) -> Self {
+        let budget = Budget::new(total, callers);
+        Self { growth: Arc::new(Growth::new(&budget, total)), budget }
+    }
+
+    /// `limit` is the most for one buffer.
+    pub(crate) fn allowance(&self, caller: CallerId, limit: usize) -> Allowance {
+        Allowance { buffers: self.clone(), caller, limit, prepaid: Weak::new(), prepaid_in_all: 0 }
+    }
+}
+
+#[derive(Clone)]
+pub(crate) struct Allowance {
+    buffers: Buffers,
+    pub(crate) caller: CallerId,
+    /// The most for one buffer.
+    pub(crate) limit: usize,
+    prepaid: Weak<Mutex<Permit>>,
+    prepaid_in_all: usize,
+}
+
+/// Room that is kept for one allowance's buffers, until this is dropped.
+pub(crate) struct Prepaid {
+    _unused: Arc<Mutex<Permit>>,
+}
+
+impl Allowance {
+    /// How long such work waits for room.
+    pub(crate) const PATIENCE: Duration = Duration::from_secs(60);
+
+    /// For a process that is no node, and so has one caller.
+    pub(crate) fn alone(total: usize, limit: usize) -> Self {
+        Buffers::new(total, 1).allowance(CallerId(0), limit)
+    }
+
+    pub(crate) fn with_limit(&self, limit: usize) -> Self {
+        Self { limit, ..self.clone() }
+    }
+
+    /// The most that the caller can hold at once.
+    pub(crate) fn most(&self) -> usize {
+        self.buffers.budget.most(self.caller)
+    }
+
+    /// How much more its buffers could take now.
+    pub(crate) fn room(&self) -> usize {
+        let prepaid = self.prepaid.upgrade().map_or(0, |unused| lock(&unused).amount());
+        prepaid + self.buffers.budget.room(self.caller)
+    }
+
+    /// Takes `amount` if there is room now, for this allowance and its later clones to draw on.
+    pub(crate) fn prepay(&mut self, amount: usize) -> Option<Prepaid> {
+        let mut permit = self.buffers.budget.permit(self.caller);
+        permit.try_resize(amount).then_some(())?;
+        let unused = Arc::new(Mutex::new(permit));
+        (self.prepaid, self.prepaid_in_all) = (Arc::downgrade(&unused), amount);
+        Some(Prepaid { _unused: unused })
+    }
+
+    /// How long a buffer should wait for `more` than was prepaid. If the two cannot both fit, it
+    /// may be waiting for its own owner.
+    pub(super) fn patience_for(&self, more: usize) -> Duration {
+        let held = if self.prepaid.strong_count() > 0 { self.prepaid_in_all } else { 0 };
+        if held + more > self.most() { Buffer::GROWTH_PATIENCE } else { Self::PATIENCE }
+    }
+
+    pub(crate) fn buffer(&self) -> Buffer {
+        Buffer::new(&self.buffers.budget, self.caller, self.limit).drawing_on(&self.prepaid)
+    }
+
+    /// For bytes whose number is not known until the last has come.
+    pub(crate) fn gather(&self) -> Gathering {
+        Gathering::new(self, &self.buffers.growth)
+    }
+
+    /// Holds what `write` writes. It is called twice: first to measure.
+    pub(crate) async fn written(&self, write: impl Fn(Out<'_>)) -> Result<Buffer, Error> {
+        let mut buffer = self.buffer();
+        buffer.append(write).await.map(|()| buffer)
+    }
+}

@@ -1,0 +1,88 @@
+//! How many connections there is room for, in descriptors and in memory.
+
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+
+use super::cards::{self, MAX_HOST, MAX_SIGNED};
+use super::connection::HYPER_BUFFER;
+use super::connections::SPARE;
+use super::{Front, gateway};
+use crate::base::{SetupError, WINDOW};
+use crate::hub::{Ceiling, Directory, MAX_CHILD_REQUESTS};
+
+/// hyper's read buffer, its write queue (which can pass the cap by one window), and the
+/// connection's own state with a request's headers.
+const PER_SEAT: usize = 2 * HYPER_BUFFER + WINDOW + 16 * 1024;
+
+/// Sockets without a seat. They have no buffers.
+const LOBBY: usize = 640;
+const SMALLEST_LOBBY: usize = 16;
+pub(super) const GATEWAY_LOBBY: usize = 32;
+const PER_LOBBY_PLACE: usize = 1024;
+
+/// No page is longer: the OpenAPI document, the metrics or the status.
+const PAGE: usize = 12 * 1024;
+const PAGE_PER_AGENT: usize = 2 * MAX_HOST + 512;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Seating {
+    /// `limits.connections`, or as many as the descriptors allow.
+    pub(crate) connections: usize,
+    pub(super) lobby: usize,
+}
+
+impl Seating {
+    /// Raises the process's limit on descriptors if it must and can. `others` are the rest of the node's.
+    pub(crate) fn fit(
+        connections: usize,
+        directory: &Directory,
+        others: usize,
+    ) -> Result<Self, SetupError> {
+        let at_gateway = usize::from(gateway::is_needed(directory))
+            * (MAX_CHILD_REQUESTS + SPARE + GATEWAY_LOBBY);
+        let (wanted, others) =
+            (Self { connections, lobby: LOBBY }, others.saturating_add(at_gateway + SPARE));
+        let needed = others.saturating_add(connections + LOBBY);
+        let limit = raise_limit(needed);
+        let advice = format!(
+            "the limit of {limit} open files is too low; raise it to {needed}, with `ulimit -n` or LimitNOFILE"
+        );
+        let seating =
+            wanted.within(limit.saturating_sub(others)).ok_or_else(|| SetupError::new(&advice))?;
+        if seating.connections < connections {
+            log::warn!("limits.connections is cut to {}: {advice}", seating.connections);
+        }
+        Ok(seating)
+    }
+
+    fn within(self, descriptors: usize) -> Option<Self> {
+        let connections = self.connections.min(descriptors.saturating_sub(SMALLEST_LOBBY));
+        (connections > 0)
+            .then(|| Self { connections, lobby: self.lobby.min(descriptors - connections) })
+    }
+
+    pub(crate) fn charge(&self, front: &Front, directory: &Directory, ceiling: &mut Ceiling) {
+        let seats = self.connections + SPARE;
+        ceiling.add("connections", seats, PER_SEAT);
+        ceiling.add("connections", self.lobby, PER_LOBBY_PLACE);
+        ceiling.add("TLS", if front.listening.tls { seats } else { 0 }, crate::net::tls::MEMORY);
+        if gateway::is_needed(directory) {
+            ceiling.add("connections", MAX_CHILD_REQUESTS + SPARE, PER_SEAT);
+            ceiling.add("connections", GATEWAY_LOBBY, PER_LOBBY_PLACE);
+        }
+        // A card or page that is longer than a window is held while its reader takes it.
+        let card = cards::longest(front, directory);
+        let held = card.max(PAGE + PAGE_PER_AGENT * directory.agents.len());
+        ceiling.add("connections", seats, if held > WINDOW { held } else { 0 });
+        ceiling.add("connections", if front.signer.is_some() { MAX_SIGNED } else { 0 }, card);
+    }
+}
+
+/// Returns the limit that then holds. Commands inherit it, so it goes no higher than is needed.
+fn raise_limit(needed: usize) -> usize {
+    let Rlimit { current, maximum } = getrlimit(Resource::Nofile);
+    let (current, wanted) =
+        (current.unwrap_or(u64::MAX), maximum.unwrap_or(u64::MAX).min(needed as u64));
+    let is_raised = wanted > current
+        && setrlimit(Resource::Nofile, Rlimit { current: Some(wanted), maximum }).is_ok();
+    usize::try_from(if is_raised { wanted } else { current }).unwrap_or(usize::MAX)
+}
