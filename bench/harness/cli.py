@@ -10,6 +10,7 @@ from pathlib import Path
 from . import (
     BenchError,
     cpu,
+    hostile,
     instructions,
     layout,
     machine,
@@ -23,7 +24,7 @@ from . import (
 from .contenders import SERVERS
 from .workloads import ALL as WORKLOADS
 
-SUITES = ("cpu", "scale", "instructions", "memory", "state", "stress", "layout")
+SUITES = ("cpu", "scale", "instructions", "memory", "state", "stress", "hostile", "layout")
 EPILOG = """$MOTE names a mote binary to use instead of building one.
 Exit status: 0 if every target is met, 1 if one is missed, 2 if the run failed."""
 
@@ -85,6 +86,8 @@ def run_suite(options: argparse.Namespace) -> list[report.Target]:
             return memory.run(replace(usual, more_tasks=tasks, clients=clients))
         case "state":
             return state.run(state.SHORT if options.short else state.FULL)
+        case "hostile":
+            return hostile.run(hostile.SHORT if options.short else hostile.FULL)
         case "stress":
             seconds = stress.SHORT_SECONDS if options.short else stress.FULL_SECONDS
             return stress.run(seconds, options.cgroup)

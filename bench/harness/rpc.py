@@ -78,13 +78,20 @@ def _upload(peer: socket.socket, pieces: tuple[bytes, ...]) -> None:
         rest = memoryview(piece)
         while rest:
             wait = max(0, deadline - time.monotonic())
-            answered, writable, _ = select.select([peer], [peer], [], wait)
-            if answered:
+            ready = wait_for(peer, select.POLLIN | select.POLLOUT, wait)
+            if ready & ~select.POLLOUT:
                 return
-            if not writable:
+            if not ready:
                 raise TimeoutError(f"the upload took over {UPLOAD_LIMIT_SECONDS} s")
             try:
                 rest = rest[peer.send(rest) :]
             except ConnectionError:
                 # A refusal may have arrived just before the reset; reading will tell.
                 return
+
+
+def wait_for(peer: socket.socket, events: int, seconds: float) -> int:
+    """Which have come. Unlike `select`, it takes a descriptor of any number."""
+    watched = select.poll()
+    watched.register(peer, events)
+    return sum(ready for _, ready in watched.poll(seconds * 1000))

@@ -1,9 +1,11 @@
 """The state suite: what `state_dir` costs in speed, disk writes, start-up time and memory."""
 
+import json
 import tempfile
 import time
 from dataclasses import dataclass
 from pathlib import Path
+from statistics import median
 
 from . import BenchError, build, flood, load, report, rpc
 from .report import Target, at_most, mib
@@ -14,6 +16,13 @@ CONFIG = 'server.state_dir = "state"\nagents.echo.echo = true\n'
 PARENT = build.ROOT / "target"
 HELD_TASKS = 10_000
 FLOOD_CLIENTS = 48
+# The least that 0.1.0 wrote for each lone send, by this method on ext4.
+RELEASED_LONE_BYTES = 38_700
+QUESTION = '{"statusUpdate":{"status":{"state":"TASK_STATE_INPUT_REQUIRED"}}}'
+ASKER = 'server.state_dir = "turns"\nagents.asks = { exec = "cat question", io = "json" }\n'
+TURN_BYTES = 2000
+# Each is the median of the turns around it, which leaves out the emptying of SQLite's log.
+EARLY_TURN, LATE_TURN, AROUND = 10, 400, 5
 
 
 @dataclass(frozen=True)
@@ -36,15 +45,15 @@ def run(plan: Plan) -> list[Target]:
         database = Path(folder, "state/mote.db")
 
         with running("mote", command) as mote:
-            _small_tasks(mote, plan)
-        targets = _start(command, database, "small tasks", HELD_TASKS)
+            targets = _small_tasks(mote, plan)
+        targets += _many_turns(Path(folder)) + _start(command, database, "small tasks", HELD_TASKS)
         with running("mote", command) as mote:
             targets += _large_requests(mote, plan)
             held = rpc.tasks_held(mote.port)
         return targets + _start(command, database, "tasks that the flood left", held)
 
 
-def _small_tasks(mote: Server, plan: Plan) -> None:
+def _small_tasks(mote: Server, plan: Plan) -> list[Target]:
     report.progress(f"filling the store with {HELD_TASKS:,} tasks, then measuring")
     load.run_count(mote, HELD_TASKS)
     # The lone sends go last, so that no task is still running when mote is stopped.
@@ -66,6 +75,30 @@ def _small_tasks(mote: Server, plan: Plan) -> None:
             for at_once, tasks, seconds, written in loads
         ],
     )
+    lone_bytes = loads[-1][-1] / plan.lone_sends
+    return [
+        report.ratio("a lone task's bytes, over 0.1.0's,", lone_bytes / RELEASED_LONE_BYTES, 0.5)
+    ]
+
+
+def _many_turns(folder: Path) -> list[Target]:
+    (folder / "question").write_text(QUESTION)
+    (config := folder / "asks.toml").write_text(ASKER)
+    message: dict[str, object] = {"role": "ROLE_USER", "parts": [{"text": load.text(TURN_BYTES)}]}
+    written = []
+    with running("mote", build.mote_command("--config", str(config))) as mote:
+        for turn in range(LATE_TURN + AROUND):
+            before = mote.bytes_written()
+            params = {"message": message | {"messageId": str(turn)}}
+            reply = rpc.post(mote.port, rpc.request("SendMessage", params).encode())
+            message["taskId"] = json.loads(reply.body)["result"]["task"]["id"]
+            written.append(mote.bytes_written() - before)
+    early, late = (median(written[at - AROUND : at + AROUND]) for at in (EARLY_TURN, LATE_TURN))
+    print(
+        f"Turns of {TURN_BYTES:,} bytes on one task: the {EARLY_TURN}th writes {early:,.0f} bytes, "
+        f"the {LATE_TURN}th {late:,.0f}, and all together {mib(sum(written))}.\n"
+    )
+    return [report.ratio("a late turn's bytes, over an early one's,", late / max(early, 1), 1.5)]
 
 
 def _send_one_at_a_time(mote: Server, count: int) -> float:

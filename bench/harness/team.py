@@ -22,7 +22,7 @@ ANSWER = "lead(researcher(critic(why?)) writer(editor(why?)))"
 
 
 def run() -> list[Target]:
-    with _model() as url, tempfile.TemporaryDirectory(prefix="bench-team-") as folder:
+    with model() as url, tempfile.TemporaryDirectory(prefix="bench-team-") as folder:
         config = Path(folder, "mote.toml")
         config.write_text(EXAMPLE.read_text().replace("https://models.example", url))
         command = ["env", "MODEL_KEY=any", *build.mote_command("--config", str(config))]
@@ -66,7 +66,7 @@ class _Model(BaseHTTPRequestHandler):
 
 
 @contextmanager
-def _model() -> Iterator[str]:
+def model() -> Iterator[str]:
     with ThreadingHTTPServer((HOST, 0), _Model) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
         try:

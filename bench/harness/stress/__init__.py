@@ -1,44 +1,37 @@
 """The stress suite: every kind of bad client at once, beside one polite caller."""
 
 import itertools
-import tempfile
-import threading
+import resource
 import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from .. import BenchError, build, report
+from .. import BenchError, report
 from ..report import Target, at_most, mib
-from ..server import Server, running
-from . import leaks, nuisances
+from ..server import Server
+from . import leaks, nuisances, overloads, stage
 from .nuisances import Nuisance, Scene
 
 FULL_SECONDS = 600
 SHORT_SECONDS = 20
 PROGRESS_SECONDS = 30
-CONFIG = Path(__file__).with_name("mote.toml")
+# Together the overloads would leave each other no room to get in, so they take turns.
+OVERLOADS_AT_ONCE = 2
+_overload_turns = itertools.count()
 
 
 def run(seconds: int, cgroup: Path | None) -> list[Target]:
-    with tempfile.TemporaryDirectory(prefix="bench-stress-") as name:
-        folder = Path(name)
-        with nuisances.dead_webhooks() as webhooks:
-            (config := folder / CONFIG.name).write_text(CONFIG.read_text())
-            allowed = [word for address in webhooks for word in ("--allow", address)]
-            command = build.mote_command("--config", str(config), *allowed)
-            if cgroup:
-                command = [
-                    "sh",
-                    "-c",
-                    'echo $$ >"$0/cgroup.procs" && exec "$@"',
-                    str(cgroup),
-                    *command,
-                ]
-            with running("mote", command) as mote:
-                if cgroup:
-                    _cap(cgroup, int(mote.ceiling()))
-                return _stress(mote, Scene(mote.port, webhooks, threading.Event()), folder, seconds)
+    join = ["sh", "-c", 'echo $$ >"$0/cgroup.procs" && exec "$@"', str(cgroup)] if cgroup else []
+    with stage.set_up() as place, place.serving(join) as (mote, scene):
+        if cgroup:
+            _cap(cgroup, int(mote.ceiling()))
+        return _stress(mote, scene, place.folder, seconds)
+
+
+def any_overload(scene: Scene, turn: int) -> str:
+    overload = list(overloads.CAST)[next(_overload_turns) % len(overloads.CAST)]
+    return f"{overload.__name__}: {nuisances.attempt(overload, scene, turn)}"
 
 
 def _cap(cgroup: Path, ceiling: int) -> None:
@@ -52,7 +45,7 @@ def _cap(cgroup: Path, ceiling: int) -> None:
 def _stress(mote: Server, scene: Scene, folder: Path, seconds: int) -> list[Target]:
     nuisances.polite(scene, 0)
     watch = leaks.Watch(mote, folder)
-    outcomes = _mix(mote, scene, seconds)
+    outcomes = mix(mote, scene, nuisances.CAST | {any_overload: OVERLOADS_AT_ONCE}, seconds)
     rows = [
         [name, outcome, f"{count:,}"]
         for name, counts in outcomes.items()
@@ -80,12 +73,18 @@ def _stress(mote: Server, scene: Scene, folder: Path, seconds: int) -> list[Targ
     ]
 
 
-def _mix(mote: Server, scene: Scene, seconds: int) -> dict[str, Counter[str]]:
+def mix(
+    mote: Server, scene: Scene, counts: dict[Nuisance, int], seconds: int
+) -> dict[str, Counter[str]]:
+    """Run so many of each at once, and count their outcomes."""
+    most = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
+    resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
+
     def repeat(nuisance: Nuisance) -> Counter[str]:
         turns = itertools.takewhile(lambda _: not scene.over.is_set(), itertools.count())
         return Counter(nuisances.attempt(nuisance, scene, turn) for turn in turns)
 
-    cast = [nuisance for nuisance, count in nuisances.CAST.items() for _ in range(count)]
+    cast = [nuisance for nuisance, count in counts.items() for _ in range(count)]
     outcomes = {nuisance.__name__: Counter[str]() for nuisance in cast}
     with ThreadPoolExecutor(len(cast)) as pool:
         results = pool.map(repeat, cast)
@@ -96,6 +95,6 @@ def _mix(mote: Server, scene: Scene, seconds: int) -> dict[str, Counter[str]]:
                 time.sleep(min(left, PROGRESS_SECONDS))
         finally:
             scene.over.set()
-        for nuisance, counts in zip(cast, results, strict=True):
-            outcomes[nuisance.__name__] += counts
+        for nuisance, result in zip(cast, results, strict=True):
+            outcomes[nuisance.__name__] += result
     return outcomes

@@ -40,7 +40,7 @@ class Scene:
     def call(self, agent: str, method: str, params: object) -> Any:
         """The greedy caller's call. Returns its result, or raises Refused."""
         body = rpc.request(method, params).encode()
-        reply = rpc.post(self.port, body, path=_path(agent), token=GREEDY)
+        reply = rpc.post(self.port, body, path=path_of(agent), token=GREEDY)
         if reply.status != HTTPStatus.OK:
             raise Refused(reply.status)
         if "error" in (answer := json.loads(reply.body)):
@@ -48,7 +48,7 @@ class Scene:
         return answer["result"]
 
     def send(self, agent: str, text: str = "go", **configuration: object) -> str:
-        result = self.call(agent, "SendMessage", _params(text, configuration))
+        result = self.call(agent, "SendMessage", params_for(text, configuration))
         return str(result["task"]["status"]["state"]).removeprefix("TASK_STATE_").lower()
 
 
@@ -70,29 +70,29 @@ def attempt(nuisance: Nuisance, scene: Scene, turn: int) -> str:
     return outcome
 
 
-def _path(agent: str) -> str:
+def path_of(agent: str) -> str:
     return f"/agents/{agent}/a2a"
 
 
-def _params(text: str, configuration: object) -> object:
+def params_for(text: str, configuration: object, context: str | None = None) -> object:
     message = {"messageId": str(uuid.uuid4()), "role": "ROLE_USER", "parts": [{"text": text}]}
-    return {"message": message, "configuration": configuration}
+    return {"message": message | {"contextId": context}, "configuration": configuration}
 
 
-def _head(agent: str, length: int) -> bytes:
+def head_for(agent: str, length: int) -> bytes:
     more = {"Host": HOST, "Authorization": f"Bearer {GREEDY}", "Content-Length": length}
     headers = "".join(f"{name}: {value}\r\n" for name, value in (rpc.HEADERS | more).items())
-    return f"POST {_path(agent)} HTTP/1.1\r\n{headers}\r\n".encode()
+    return f"POST {path_of(agent)} HTTP/1.1\r\n{headers}\r\n".encode()
 
 
-def _status(peer: socket.socket) -> str:
+def status_from(peer: socket.socket) -> str:
     return peer.recv(len("HTTP/1.1 200"))[-3:].decode() or "closed"
 
 
 def _echo(scene: Scene, payload: flood.Payload, token: str) -> str:
     before, after = payload.halves
     pieces = (before, str(uuid.uuid4()).encode(), after)
-    reply = rpc.post(scene.port, *pieces, path=_path("echo"), token=token)
+    reply = rpc.post(scene.port, *pieces, path=path_of("echo"), token=token)
     outcome = flood.judge(reply, payload)
     if token == POLITE and outcome == flood.REFUSED:
         outcome += f": {json.loads(reply.body)['error']['message']}"
@@ -110,22 +110,22 @@ def large_sends(scene: Scene, _turn: int) -> str:
 
 def trickled_upload(scene: Scene, _turn: int) -> str:
     with scene.connect() as peer:
-        peer.sendall(_head("echo", len(LARGE.text)))
-        while not select.select([peer], [], [], TRICKLE_SECONDS)[0]:
+        peer.sendall(head_for("echo", len(LARGE.text)))
+        while not rpc.wait_for(peer, select.POLLIN, TRICKLE_SECONDS):
             if scene.over.is_set():
                 return "abandoned"
             peer.sendall(b" ")
-        return _status(peer)
+        return status_from(peer)
 
 
 def stalled_reader(scene: Scene, turn: int) -> str:
     """It asks for megabytes, as a stream or as one reply, and reads only the status."""
     streams = turn % 2 == 1
     method = "SendStreamingMessage" if streams else "SendMessage"
-    body = rpc.request(method, _params("go" if streams else LARGE.text * 3, {})).encode()
+    body = rpc.request(method, params_for("go" if streams else LARGE.text * 3, {})).encode()
     with scene.connect() as peer:
-        peer.sendall(_head("endless" if streams else "echo", len(body)) + body)
-        status = _status(peer)
+        peer.sendall(head_for("endless" if streams else "echo", len(body)) + body)
+        status = status_from(peer)
         scene.over.wait(STALL_SECONDS if status == "200" else PAUSE_SECONDS)
         return status
 
@@ -135,7 +135,7 @@ def too_many_connections(scene: Scene, turn: int) -> str:
     with ExitStack() as held:
         for _ in range(CROWD):
             peer = held.enter_context(scene.connect())
-            peer.sendall(_head("echo", 100) if turn % 2 else b"")
+            peer.sendall(head_for("echo", 100) if turn % 2 else b"")
         scene.over.wait(CROWD_SECONDS)
     scene.over.wait(CROWD_SECONDS)
     return "held"
