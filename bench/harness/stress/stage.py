@@ -55,6 +55,6 @@ def _long_outputs() -> dict[str, list[object]]:
     return {
         "artifacts": [{"task": {"status": {}, "artifacts": artifacts}}],
         "empties": [{"artifactUpdate": {"artifact": {"parts": [{"text": ""}] * 650_000}}}],
-        "numbers": [{"artifactUpdate": {"artifact": {"parts": [{"data": [0] * 4_000_000}]}}}],
+        "numbers": [{"artifactUpdate": {"artifact": {"parts": [{"data": [0, [0]] * 1_300_000}]}}}],
         "statuses": [{"statusUpdate": {"status": remark}}] * 140_000,
     }

@@ -83,15 +83,14 @@ pub(super) fn string_len(bytes: &[u8]) -> usize {
 pub(super) fn value_len(bytes: &[u8]) -> usize {
     match bytes.first() {
         Some(b'"') => string_len(bytes),
-        Some(b'{' | b'[') => container_len(bytes, u32::MAX),
+        Some(b'{' | b'[') => container_len(bytes),
         _ => {
             bytes.iter().take_while(|&&b| !matches!(b, b',' | b'}' | b']') && !is_space(b)).count()
         }
     }
 }
 
-/// It stops short where the nesting passes `max_depth`.
-pub(super) fn container_len(bytes: &[u8], max_depth: u32) -> usize {
+fn container_len(bytes: &[u8]) -> usize {
     let (mut at, mut depth) = (0, 0_u32);
     while let Some(&byte) = bytes.get(at) {
         if byte == b'"' {
@@ -101,7 +100,6 @@ pub(super) fn container_len(bytes: &[u8], max_depth: u32) -> usize {
         at += 1;
         // Setting this bit turns each square bracket into its brace.
         match byte | 0x20 {
-            b'{' if depth == max_depth => break,
             b'{' => depth += 1,
             b'}' if depth == 1 => break,
             b'}' => depth -= 1,
@@ -109,4 +107,50 @@ pub(super) fn container_len(bytes: &[u8], max_depth: u32) -> usize {
         }
     }
     at
+}
+
+/// Whether arrays and objects lie more than `most` deep in a valid value.
+pub(super) fn nests_beyond(mut bytes: &[u8], most: u32) -> bool {
+    const STRIDE: usize = 16;
+    let mut depth = 0;
+    while !bytes.is_empty() {
+        // Counting needs no branch for each byte, and is enough away from strings and the limit.
+        if let Some((stride, rest)) = bytes.split_first_chunk::<STRIDE>() {
+            let count = |bits, wanted| {
+                stride.iter().map(|byte| u8::from(byte | bits == wanted)).sum::<u8>()
+            };
+            let deepest = depth + u32::from(count(0x20, b'{'));
+            if count(0, b'"') == 0 && deepest <= most {
+                (depth, bytes) = (deepest - u32::from(count(0x20, b'}')), rest);
+                continue;
+            }
+        }
+        let mut at = 0;
+        while let Some(&byte) = bytes.get(at).filter(|_| at < STRIDE) {
+            at += if byte == b'"' { string_len(&bytes[at..]) } else { 1 };
+            depth = depth + u32::from(byte | 0x20 == b'{') - u32::from(byte | 0x20 == b'}');
+            if depth > most {
+                return true;
+            }
+        }
+        bytes = bytes.get(at..).unwrap_or_default();
+    }
+    false
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn nesting_is_counted_outside_strings_at_every_offset() {
+        for (padding, depth) in (0..40).flat_map(|padding| (1..40).map(move |it| (padding, it))) {
+            let mut bytes = heapless::Vec::<u8, 256>::new();
+            bytes.resize(padding, b' ').unwrap();
+            bytes.extend(core::iter::repeat_n(b'[', depth));
+            bytes.extend(*br#""[[[[\"[[[[[[[[[[[[[[[[[[[[",0"#);
+            bytes.extend(core::iter::repeat_n(b']', depth));
+            assert!(nests_beyond(&bytes, depth as u32 - 1) && !nests_beyond(&bytes, depth as u32));
+        }
+    }
 }

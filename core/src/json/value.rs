@@ -3,7 +3,7 @@
 use core::iter::from_fn;
 
 use super::scan;
-use super::search::{container_len, is_space, string_len, value_len};
+use super::search::{is_space, nests_beyond, string_len, value_len};
 use super::{MAX_DEPTH, Out, SyntaxError, Text};
 
 /// One JSON value, known to be valid, exactly as it was written.
@@ -21,8 +21,7 @@ impl<'a> Value<'a> {
 
     /// Whether arrays and objects lie more than `depth` deep in it.
     pub(crate) fn nests_beyond(self, depth: u32) -> bool {
-        let bytes = self.0.as_bytes();
-        container_len(bytes, depth) < bytes.len()
+        nests_beyond(self.0.as_bytes(), depth)
     }
 
     pub(crate) fn parse_within(bytes: &'a [u8], max_depth: u32) -> Result<Self, SyntaxError> {
