@@ -120,7 +120,9 @@ impl Table {
     fn least_needed_in_lobby(&mut self) -> Option<Arc<Entry>> {
         let (&network, _) = self.in_lobby.iter().max_by_key(|&(_, count)| count)?;
         let (now, is_its) = (Instant::now(), |entry: &&Arc<Entry>| entry.network == network);
-        let is_flood = self.last_silent_closed.is_some_and(|then| now - then < FLOOD_MEMORY);
+        // At a caller's address, a socket that is slow to speak may be that caller's.
+        let is_flood = !self.known.contains(&network)
+            && self.last_silent_closed.is_some_and(|then| now - then < FLOOD_MEMORY);
         // Even in a flood, one that has only just come may have a head that nobody has looked at yet.
         let grace = if is_flood { CROWD_POLL } else { LOBBY_GRACE };
         let may_go =
