@@ -17,11 +17,11 @@ BUILD_LIMIT_SECONDS = 3600
 
 
 def mote_command(*arguments: str) -> list[str]:
-    return [_mote(), "serve", *arguments, "--listen", LISTEN]
+    return [mote(), "serve", *arguments, "--listen", LISTEN]
 
 
 def client_command(config: Path, *arguments: str) -> list[str]:
-    return [_mote(), *arguments, "--config", str(config)]
+    return [mote(), *arguments, "--config", str(config)]
 
 
 @cache
@@ -56,7 +56,7 @@ def mote_with_symbols() -> str:
 
 
 @cache
-def _mote() -> str:
+def mote() -> str:
     if not (binary := os.environ.get("MOTE")):
         target = ROOT / os.environ.get("CARGO_TARGET_DIR", "target")
         _cargo_build(target)

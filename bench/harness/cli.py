@@ -11,6 +11,7 @@ from . import (
     BenchError,
     cpu,
     fleet,
+    hops,
     hostile,
     instructions,
     layout,
@@ -25,7 +26,10 @@ from . import (
 from .contenders import SERVERS
 from .workloads import ALL as WORKLOADS
 
-SUITES = ("cpu", "scale", "instructions", "memory", "state", "stress", "hostile", "fleet", "layout")
+SUITES = (
+    *("cpu", "hops", "scale", "instructions", "memory"),
+    *("state", "stress", "hostile", "fleet", "layout"),
+)
 EPILOG = """$MOTE names a mote binary to use instead of building one.
 Exit status: 0 if every target is met, 1 if one is missed, 2 if the run failed."""
 
@@ -58,9 +62,15 @@ def parse_arguments() -> argparse.Namespace:
         add(flag, type=some_of(choices), default=choices, help=f"some of {', '.join(choices)}")
     add("--chart", type=Path, metavar="FILE", help="draw the results in this SVG file")
 
-    add = parser.add_argument_group("cpu and scale").add_argument
+    add = parser.add_argument_group("cpu, hops and scale").add_argument
     add("--rounds", type=positive, help="rounds for each server")
     add("--seconds", type=positive, help="the length of a round")
+
+    add = parser.add_argument_group("instructions").add_argument
+    add("--aarch64", type=Path, metavar="FILE", help="count this Pi build's instead, under QEMU")
+
+    add = parser.add_argument_group("layout").add_argument
+    add("--check", action="store_true", help="only check that shell/hot.ld still does its job")
 
     add = parser.add_argument_group("memory").add_argument
     add("--tasks", type=positive, help="tasks to send once the store is full")
@@ -75,12 +85,16 @@ def run_suite(options: argparse.Namespace) -> list[report.Target]:
     plan = rounds.SHORT if options.short else rounds.FULL
     plan = rounds.Plan(options.rounds or plan.rounds, options.seconds or plan.seconds)
     match options.suite:
+        case "hops":
+            return hops.run(plan)
         case "scale":
             return scale.run(plan)
+        case "instructions" if options.aarch64:
+            return instructions.run_emulated(options.aarch64)
         case "instructions":
-            return instructions.run()
+            return instructions.run(with_core=not options.short)
         case "layout":
-            return layout.run()
+            return layout.check() if options.check else layout.run()
         case "memory":
             usual = memory.SHORT if options.short else memory.FULL
             tasks, clients = options.tasks or usual.more_tasks, options.clients or usual.clients

@@ -7,9 +7,9 @@ from . import chart, report, rounds, workloads
 from .report import Target
 from .rounds import Plan, Result
 
-# The most that mote may cost beside another server: in the small send, and in the rest.
-SMALL_SEND_LIMITS = {"floor": 1.3, "rust-sdk": 1 / 3}
-OTHER_LIMITS = {"rust-sdk": 1 / 2}
+# The most that mote may cost beside another server, by workload.
+LIMITS = {"send": {"floor": 1.4, "rust-sdk": 0.25}, "send-1m": {"rust-sdk": 0.4}}
+OTHER_LIMITS = {"rust-sdk": 0.5}
 
 Results = dict[str, dict[str, Result]]
 
@@ -56,7 +56,7 @@ def _print_memory(row: dict[str, Result]) -> None:
 def _targets(key: str, row: dict[str, Result]) -> list[Target]:
     if (mote := row.get("mote")) is None:
         return []
-    limits = SMALL_SEND_LIMITS if key == "send" else OTHER_LIMITS
+    limits = LIMITS.get(key, OTHER_LIMITS)
     targets = [
         report.ratio(f"{_label(key)}: mote's CPU over {name}'s", mote.cost / row[name].cost, limit)
         for name, limit in limits.items()

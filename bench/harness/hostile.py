@@ -11,7 +11,7 @@ from pathlib import Path
 from . import report, stress, tls
 from .report import Target, at_most, mib
 from .server import HOST, Server
-from .stress import brokered, leaks, nuisances, overloads, probe, stage
+from .stress import brokered, leaks, multiplexed, nuisances, overloads, probe, stage
 from .stress.nuisances import Nuisance, Scene
 
 POLITE_MILLIS = 250
@@ -43,6 +43,7 @@ SHORT = Plan(seconds=5, owed_pushes=500, asleep_seconds=5)
 def run(plan: Plan) -> list[Target]:
     loads = [(load, "") for load in overloads.CAST]
     loads += [(load, FEW_CONNECTIONS) for load in AT_FEW_CONNECTIONS]
+    loads += [(load, multiplexed.CONFIG) for load in multiplexed.CAST]
     results = [_alone(load, config, plan.seconds) for load, config in loads]
     header = ["Load", "Peak RSS", "Ceiling", "Polite sends", "99%, ms", "Longest step, ms"]
     report.print_table(header, [row for row, _ in results])
@@ -54,8 +55,8 @@ def run(plan: Plan) -> list[Target]:
 
 
 def _alone(load: Nuisance, config: str, seconds: int) -> tuple[list[str], list[Target]]:
-    name = load.__name__ + (", 16 connections" if config else "")
-    count, proof = overloads.CAST[load]
+    name = load.__name__ + (", 16 connections" if config == FEW_CONNECTIONS else "")
+    count, proof = (overloads.CAST | multiplexed.CAST)[load]
     report.progress(name)
     with stage.set_up(config) as place, place.serving() as (mote, scene):
         with ExitStack() as probes:

@@ -3,45 +3,94 @@
 import json
 import re
 import tempfile
+from collections.abc import Callable
+from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 
-from . import BenchError, build, report, workloads
+from . import BenchError, build, emulated, hops, report, workloads
 from .server import running
 
 # A case runs twice, and the difference leaves out its setting up.
 REPEATS = (10, 30)
-REQUESTS = (1000, 3000)
-WORKLOADS = ("send", "send-16k", "get")
+REQUESTS = (700, 1700)
 # Fewer than the first run sends, so that every send which is counted evicts a task.
 TASKS = 500
+CONFIG = f"limits.tasks = {TASKS}\n{hops.ECHO}"
+# A little above what each takes on x86-64. Lower one when it falls.
+LIMITS = {
+    "send": 67_000,
+    "send-16k": 250_000,
+    "get": 36_000,
+    "remote": 257_000,
+    "mqtt": 96_000,
+    "grpc": 129_000,
+}
+
+# Makes about so many requests. Returns how many, and the instructions from start to exit.
+Count = Callable[[int], tuple[int, int]]
 
 
-def run() -> list[report.Target]:
-    binary = _build()
-    rows = []
-    for case in build.output_of(binary).splitlines():
-        few, many = (_count(binary, case, repeats) for repeats in REPEATS)
-        rows.append([case, f"{(many - few) // (REPEATS[1] - REPEATS[0]):,}"])
-    report.print_table(["The core alone", "Instructions"], rows)
-    rows = [[workloads.ALL[key].title, f"{_per_request(key):,}"] for key in WORKLOADS]
-    report.print_table(["The whole process", "Instructions"], rows)
+def run(*, with_core: bool) -> list[report.Target]:
+    if with_core:
+        _print_core()
+    counts = {key: _per_request(partial(_serve, key)) for key in LIMITS}
+    _print("The whole process", counts)
+    return [
+        report.Target(f"{key} takes at most {most:,}", f"{counts[key]:,}", counts[key] <= most)
+        for key, most in LIMITS.items()
+    ]
+
+
+def run_emulated(binary: Path) -> list[report.Target]:
+    keys = [key for key in LIMITS if key in workloads.ALL]
+    _print("On aarch64", {key: _per_request(partial(_emulate, binary, key)) for key in keys})
     return []
 
 
-def _per_request(key: str) -> int:
-    (few, spent), (many, more) = (_serve(workloads.ALL[key], count) for count in REQUESTS)
+def _print(title: str, counts: dict[str, int]) -> None:
+    report.print_table([title, "Instructions"], [[it, f"{counts[it]:,}"] for it in counts])
+
+
+def _print_core() -> None:
+    binary = _build()
+    counts = {
+        case: _per_request(partial(_count, binary, case), REPEATS)
+        for case in build.output_of(binary).splitlines()
+    }
+    _print("The core alone", counts)
+
+
+def _per_request(count: Count, sizes: tuple[int, int] = REQUESTS) -> int:
+    (few, spent), (many, more) = map(count, sizes)
     return (more - spent) // (many - few)
 
 
-def _serve(workload: workloads.Workload, count: int) -> tuple[int, int]:
-    """Return how many requests a node answered, and its instructions from start to exit."""
+def _serve(key: str, count: int) -> tuple[int, int]:
     with tempfile.TemporaryDirectory(prefix="bench-callgrind-") as folder:
-        config, profile = Path(folder, "mote.toml"), Path(folder, "profile")
-        config.write_text(f"limits.tasks = {TASKS}\n[agents.echo]\necho = true\n")
-        command = [*_callgrind(profile), *build.mote_command("--config", str(config))]
-        with running("mote", command) as mote:
-            answered = workload.runner(mote, workload.prepare(mote))(count)
+        profile = Path(folder, "profile")
+        with ExitStack() as stack:
+            stage = hops.Stage(stack, Path(folder), tuple(_callgrind(profile)))
+            if workload := workloads.ALL.get(key):
+                mote = stage.node("mote", CONFIG)
+                runner = workload.runner(mote, workload.prepare(mote))
+            else:
+                _, runner = hops.WAYS[key](stage)
+            answered = runner(count)
         return answered, _total(profile)
+
+
+def _emulate(binary: Path, key: str, count: int) -> tuple[int, int]:
+    workload = workloads.ALL[key]
+    with tempfile.TemporaryDirectory(prefix="bench-emulated-") as folder:
+        (config := Path(folder, "mote.toml")).write_text(CONFIG)
+        serve = [str(binary), "serve", "--config", str(config), "--listen", build.LISTEN]
+        with (
+            emulated.counting(Path(folder)) as (emulator, total),
+            running("mote", [*emulator, *serve]) as mote,
+        ):
+            answered = workload.runner(mote, workload.prepare(mote))(count)
+        return answered, total.result()
 
 
 def _build() -> str:
@@ -50,10 +99,10 @@ def _build() -> str:
     return str([path for line in messages if (path := json.loads(line).get("executable"))][-1])
 
 
-def _count(binary: str, case: str, repeats: int) -> int:
+def _count(binary: str, case: str, repeats: int) -> tuple[int, int]:
     with tempfile.NamedTemporaryFile(prefix="bench-callgrind-") as profile:
         build.output_of(*_callgrind(Path(profile.name)), binary, case, str(repeats))
-        return _total(Path(profile.name))
+        return repeats, _total(Path(profile.name))
 
 
 def _callgrind(profile: Path) -> list[str]:

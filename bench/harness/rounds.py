@@ -39,7 +39,7 @@ class Result:
 
 
 @dataclass
-class _Entrant:
+class Entrant:
     server: Server
     idle_rss: int
     run: Runner
@@ -67,32 +67,37 @@ def measure(entries: Sequence[tuple[str, Workload]], plan: Plan) -> list[Result]
     """Each entry is a server's name, and what it is to do."""
     with ExitStack() as stack:
         entrants = [_enter(stack, name, workload) for name, workload in entries]
-        for entrant in entrants:
-            entrant.warm_up(plan.seconds)
-        costs: list[list[float]] = [[] for _ in entries]
-        for number in range(plan.rounds):
-            for turn in range(len(entries)):
-                index = (number + turn) % len(entries)
-                costs[index].append(entrants[index].round())
-            shown = ", ".join(
-                f"{name} {own[-1]:.2f}" for (name, _), own in zip(entries, costs, strict=True)
-            )
-            report.progress(f"{entries[0][1].title}, {number + 1}/{plan.rounds}: {shown} µs")
-        return [
-            Result(own, entrant.idle_rss, entrant.server.rss())
-            for own, entrant in zip(costs, entrants, strict=True)
-        ]
+        return take_turns(entries[0][1].title, entrants, plan)
 
 
-def _enter(stack: ExitStack, name: str, workload: Workload) -> _Entrant:
+def take_turns(title: str, entrants: Sequence[Entrant], plan: Plan) -> list[Result]:
+    for entrant in entrants:
+        entrant.warm_up(plan.seconds)
+    costs: list[list[float]] = [[] for _ in entrants]
+    for number in range(plan.rounds):
+        for turn in range(len(entrants)):
+            index = (number + turn) % len(entrants)
+            costs[index].append(entrants[index].round())
+        shown = ", ".join(
+            f"{entrant.server.name} {own[-1]:.2f}"
+            for entrant, own in zip(entrants, costs, strict=True)
+        )
+        report.progress(f"{title}, {number + 1}/{plan.rounds}: {shown} µs")
+    return [
+        Result(own, entrant.idle_rss, entrant.server.rss())
+        for own, entrant in zip(costs, entrants, strict=True)
+    ]
+
+
+def _enter(stack: ExitStack, name: str, workload: Workload) -> Entrant:
     if name == "floor":
         prepared, reply = _motes_exchange(workload)
         server = stack.enter_context(contenders.serving(name, workload.setup, reply))
-        return _Entrant(server, server.rss(), workload.runner(server, prepared))
+        return Entrant(server, server.rss(), workload.runner(server, prepared))
     server = stack.enter_context(contenders.serving(name, workload.setup))
     time.sleep(SETTLE_SECONDS)
     idle_rss = server.rss()
-    return _Entrant(server, idle_rss, workload.runner(server, _prepare(server, workload)))
+    return Entrant(server, idle_rss, workload.runner(server, _prepare(server, workload)))
 
 
 def _prepare(server: Server, workload: Workload) -> Load | Runner:

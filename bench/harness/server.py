@@ -83,7 +83,7 @@ class Server:
 def running(name: str, command: list[str]) -> Iterator[Server]:
     """Run a server on the server's core for the length of the block."""
     with started(name, machine.on_server_core(command)) as server:
-        server.port = int(server.announced(r"(?:card|fleet): https?://[^:]+:(\d+)/"))
+        server.port = int(server.announced(r"(?:card|fleet|grpc): https?://[^:]+:(\d+)/"))
         yield server
 
 

@@ -55,6 +55,7 @@ def certificate(folder: Path) -> tuple[Path, Path]:
         *("openssl", "req", "-x509", "-subj", "/CN=bench", "-days", "1", "-out", "cert.pem"),
         *("-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-nodes", "-keyout", "key.pem"),
         *("-addext", f"subjectAltName=IP:{HOST}"),
+        *("-addext", "basicConstraints=CA:FALSE"),
     ]
     try:
         subprocess.run(

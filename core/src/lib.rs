@@ -57,7 +57,11 @@ pub use backoff::Backoff;
 /// Without the feature, no path leads to the code for webhooks, and the linker drops it.
 const PUSH: bool = cfg!(feature = "push");
 /// Likewise.
+const GRPC: bool = cfg!(feature = "grpc");
+/// Likewise.
 const MQTT: bool = cfg!(feature = "mqtt");
+/// Likewise.
+const OAUTH: bool = cfg!(feature = "oauth");
 /// Likewise.
 const FRAMEWORKS: bool = cfg!(feature = "frameworks");
 /// Whether to spend flash on speed, and on telling apart errors that have one remedy on a small device.

@@ -5,7 +5,7 @@
 use a2a_mote_core::json::{Out, Value};
 use a2a_mote_core::model::Event;
 use a2a_mote_core::wire::Version;
-use a2a_mote_core::wire::client::{self, Binding, Protocol, RemoteCard, Tracker};
+use a2a_mote_core::wire::client::{self, Binding, Protocol, RemoteCard, FixedTracker};
 
 fn assert_json(write: impl Fn(Out<'_>)) {
     let mut json = Vec::new();
@@ -16,7 +16,7 @@ fn assert_json(write: impl Fn(Out<'_>)) {
 
 /// The second time round, everything is compared with what was told the first.
 fn follow(event: &Event<'_>) {
-    let mut tracker = Tracker::<2>::default();
+    let mut tracker = FixedTracker::<2>::default();
     for _ in 0..2 {
         let _ = tracker.take::<()>(event, &mut |news| {
             assert_json(|out| client::write_event(&news.event, out));

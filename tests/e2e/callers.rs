@@ -104,3 +104,15 @@ fn a_rate_that_would_limit_nothing_or_everything_is_refused() {
         assert!(refused.is_err_and(|why| why.to_string().contains("expected a rate")), "{rate}");
     }
 }
+
+#[test]
+fn a_refusal_that_comes_before_its_body_says_that_the_connection_closes() {
+    let mote = Mote::configured("callers.a.token = 'a'\nagents.a.echo = true");
+    let request = Request::rpc("ListTasks", &json!({})).bytes();
+    for (sent, closes) in [(request.len(), None), (request.len() - 1, Some("close"))] {
+        let mut connection = mote.connect();
+        connection.write(&request[..sent]);
+        let response = connection.response();
+        assert_eq!((response.status, response.header("connection")), (401, closes));
+    }
+}

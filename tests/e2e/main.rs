@@ -11,7 +11,13 @@ mod callers;
 mod cards;
 mod client;
 mod closed_output;
-#[cfg(all(feature = "push", feature = "signing", feature = "tls"))]
+#[cfg(all(
+    feature = "grpc",
+    feature = "oauth",
+    feature = "push",
+    feature = "signing",
+    feature = "tls"
+))]
 mod compatibility;
 mod config;
 #[cfg(feature = "console")]
@@ -22,6 +28,8 @@ mod embedding;
 mod exec;
 mod extensions;
 mod frameworks;
+#[cfg(feature = "grpc")]
+mod grpc;
 mod harness;
 mod library;
 mod limits;
@@ -31,6 +39,8 @@ mod mcp;
 mod mcp_agents;
 #[cfg(feature = "nostr")]
 mod nostr;
+#[cfg(feature = "oauth")]
+mod oauth;
 mod overload;
 #[cfg(feature = "discovery")]
 mod peers;

@@ -10,7 +10,7 @@ import pytest
 
 from harness.client import Client, Drivers
 from harness.receiver import Receiver
-from harness.sdks import BINDINGS, VERSIONS
+from harness.sdks import ALL_BINDINGS, COMPAT, VERSIONS
 from harness.server import rust_server, scenario_server
 
 
@@ -21,7 +21,8 @@ def pytest_addoption(parser):
         default="mote",
         help="the server to test; an SDK's server checks the suite itself",
     )
-    parser.addoption("--binding", choices=BINDINGS, action="append", help="may be repeated")
+    parser.addoption("--binding", choices=ALL_BINDINGS, action="append", help="may be repeated")
+    parser.addoption("--slow", action="store_true", help="run the whole gRPC matrix")
 
 
 def pytest_generate_tests(metafunc):
@@ -32,7 +33,21 @@ def pytest_generate_tests(metafunc):
     if metafunc.definition.get_closest_marker("needs_1_0"):
         sdks = [sdk for sdk in sdks if VERSIONS[sdk] == "1.0"]
     metafunc.parametrize("sdk", sdks)
-    metafunc.parametrize("binding", metafunc.config.getoption("binding") or BINDINGS)
+    metafunc.parametrize("binding", metafunc.config.getoption("binding") or ALL_BINDINGS)
+
+
+def is_wanted(item):
+    params = item.callspec.params if hasattr(item, "callspec") else {}
+    calls_grpc = params.get("transport") == "grpc"
+    # The Rust SDK's server is built without gRPC.
+    if calls_grpc and params.get("server") == "rust":
+        return False
+    is_slow = item.get_closest_marker("slow") or (calls_grpc and params.get("server") in COMPAT)
+    return item.config.getoption("slow") or not is_slow
+
+
+def pytest_collection_modifyitems(items):
+    items[:] = filter(is_wanted, items)
 
 
 def pytest_runtest_setup(item):
@@ -62,7 +77,7 @@ def scenario_folder(tmp_path_factory):
 @pytest.fixture(scope="session")
 def scenario_url(pytestconfig, scenario_folder, receiver):
     server = pytestconfig.getoption("server")
-    with scenario_server(server, scenario_folder, receiver=receiver) as url:
+    with scenario_server(server, scenario_folder, receiver=receiver, grpc=True) as url:
         yield url
 
 
@@ -75,7 +90,7 @@ def sdk_url(scenario_folder):
         def url(name):
             if name == "rust":
                 return running.enter_context(rust_server(scenario_folder))
-            return running.enter_context(scenario_server(name, scenario_folder))
+            return running.enter_context(scenario_server(name, scenario_folder, grpc=True))
 
         yield url
 

@@ -12,7 +12,7 @@ TOKEN = "interop-token-0123456789abcdef0123456789"
 @pytest.fixture(scope="module")
 def url(pytestconfig, tmp_path_factory):
     folder = tmp_path_factory.mktemp("auth")
-    with scenario_server(pytestconfig.getoption("server"), folder, TOKEN) as url:
+    with scenario_server(pytestconfig.getoption("server"), folder, TOKEN, grpc=True) as url:
         yield url
 
 
@@ -26,8 +26,17 @@ def test_the_token_admits_sends_and_streams(connect, url):
     assert outline(client.stream(message("hello")))[-1] == ("statusUpdate", "COMPLETED")
 
 
+def test_the_token_opens_the_extended_card(connect, url):
+    client = connect(url, token=TOKEN)
+    card = client.extended_card()
+    assert card["description"] == "What callers with credentials see"
+    assert card["securitySchemes"]["bearer"].items() >= (
+        client.card()["securitySchemes"]["bearer"].items()
+    )
+
+
 @pytest.mark.parametrize("token", [None, "wrong"])
 def test_a_missing_or_wrong_token_is_refused(connect, url, token):
     with pytest.raises(CallError) as caught:
         connect(url, token=token).send(message("hello"))
-    assert caught.value.status == 401
+    assert caught.value.status in (401, "UNAUTHENTICATED")

@@ -4,19 +4,20 @@ from dataclasses import replace
 
 import pytest
 
-from harness.client import Client
+from harness.client import CallError, Client
 from harness.messages import answer_to, message, outline, output, state, streamed_output
 from harness.receiver import SECRETS, TOKEN_HEADER
 from harness.samples import PARTS
-from harness.sdks import BINDINGS, COMPAT
-from harness.server import SCENARIO_AGENT, mote
+from harness.sdks import ALL_BINDINGS, COMPAT
+from harness.server import SCENARIO_AGENT, mote, scenario_server
 
 pytestmark = [
     pytest.mark.mote_only,
     pytest.mark.parametrize("sdk", COMPAT.values()),
-    pytest.mark.parametrize("binding", BINDINGS),
+    pytest.mark.parametrize("binding", ALL_BINDINGS),
 ]
-ONLY_0_3 = '[server]\nversions = ["0.3"]\n'
+TOKEN = "interop-token-0123456789abcdef0123456789"
+ONLY_0_3 = '[server]\ngrpc = true\nversions = ["0.3"]\n'
 
 
 @pytest.fixture
@@ -29,6 +30,22 @@ def test_a_node_without_1_0_is_discovered(client, tmp_path):
         assert output(replace(client, url=url).send(message("hello"))["task"]) == "hello"
 
 
+def test_a_token_admits_a_send_and_opens_the_extended_card(client, tmp_path):
+    with scenario_server("mote", tmp_path, TOKEN, grpc=True) as url:
+        known = replace(client, url=url, token=TOKEN)
+        assert output(known.send(message("hello"))["task"]) == "hello"
+        assert known.extended_card()["description"] == "What callers with credentials see"
+
+
+def test_errors_keep_their_types(client, sdk, binding):
+    if (sdk, binding) == ("python1", "HTTP+JSON"):
+        pytest.skip("this client reads an error's kind from `type`, which 0.3 does not define")
+    with pytest.raises(CallError, match=r"^TaskNotFoundError"):
+        client.get("absent")
+    with pytest.raises(CallError, match=r"^TaskNotCancelableError"):
+        client.cancel(client.send(message("hello"))["task"]["id"])
+
+
 def test_a_question_is_asked_and_answered_in_a_stream(client):
     asked = client.send(message("ask"))["task"]
     assert state(asked) == "INPUT_REQUIRED"
@@ -39,7 +56,7 @@ def test_a_question_is_asked_and_answered_in_a_stream(client):
 
 
 def test_every_kind_of_part_comes_back_unchanged(client, sdk, binding):
-    if (sdk, binding) == ("js", "HTTP+JSON"):
+    if sdk == "js" and binding != "JSONRPC":
         pytest.skip("this client drops file names and the metadata of parts")
     assert client.send(message(PARTS))["task"]["artifacts"][0]["parts"] == PARTS
 

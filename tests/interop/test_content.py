@@ -1,5 +1,8 @@
 """Parts and metadata come back as they were sent."""
 
+from base64 import b64encode
+from random import Random
+
 import pytest
 
 from harness.messages import message, output
@@ -32,6 +35,14 @@ def test_unicode_line_separators_survive_a_stream(client):
 def test_data_need_not_be_an_object(client):
     parts = [{"data": [1, "two"]}, {"data": "text"}, {"text": "# Hi", "mediaType": "text/markdown"}]
     assert client.send(message(parts))["task"]["artifacts"][0]["parts"] == parts
+
+
+@pytest.mark.mote_only
+def test_a_large_file_comes_back_unchanged(client):
+    # The task holds it twice, and gRPC's clients take 4 MiB.
+    parts = [{"raw": b64encode(Random(0).randbytes(1 << 20)).decode(), "mediaType": "image/png"}]
+    unchanged = client.send(message(parts))["task"]["artifacts"][0]["parts"] == parts
+    assert unchanged
 
 
 @pytest.mark.mote_only

@@ -4,14 +4,14 @@ import pytest
 
 from harness.client import Client
 from harness.messages import answer_to, message, outline, state
-from harness.sdks import BINDINGS, VERSIONS
+from harness.sdks import ALL_BINDINGS, VERSIONS
 from harness.server import scenario_server
 
 
 @pytest.mark.parametrize("sdk", VERSIONS)
 def test_an_sdk_serves_a_conversation_on_each_binding(sdk, drivers, tmp_path):
-    with scenario_server(sdk, tmp_path) as url:
-        for binding in BINDINGS:
+    with scenario_server(sdk, tmp_path, grpc=True) as url:
+        for binding in ALL_BINDINGS:
             client = Client(drivers[sdk], url, binding)
             asked = client.send(message("ask"))["task"]
             assert state(asked) == "INPUT_REQUIRED"

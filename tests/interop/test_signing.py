@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 
 import pytest
 
-from harness.client import CallError
+from harness.client import CallError, Client
 from harness.command import Commands
 from harness.keys import ALGORITHMS, new_key
 from harness.samples import METADATA, TEXT
@@ -16,7 +16,8 @@ from harness.server import mote
 CARD_WAIT_SECONDS = 20
 # RFC 8785 sorts keys by UTF-16 code unit, which puts the crab first, and respells numbers.
 PARAMS = {"\uff21": 1e21, "🦀": 1.0, "small": 1e-7, "off": False, "empty": ""}
-CALLERS = '[callers.tester]\ntoken = "interop-token-0123456789abcdef0123456789"\n'
+TOKEN = "interop-token-0123456789abcdef0123456789"
+CALLERS = f'[callers.tester]\ntoken = "{TOKEN}"\n'
 CONFIG = f"""
 [server]
 signing = {{ key = "key.pem" }}
@@ -79,6 +80,19 @@ def test_motes_card_verifies_in_an_sdk(signer, key, callers, headers, tmp_path):
     assert signer.result("verify", card=card, **trusted) is True
     with pytest.raises(CallError, match="No valid signature"):
         signer.result("verify", card=changed(card), **trusted)
+
+
+def test_a_signature_survives_grpc(signer, tmp_path):
+    key = new_key(tmp_path, next(iter(ALGORITHMS)))
+    config = CONFIG.replace("[server]", "[server]\ngrpc = true")
+    config = config.replace("echo = true", 'echo = true\nextended = { description = "More" }')
+    with mote(tmp_path, config=config + CALLERS) as url:
+        card = Client(signer, url, "GRPC", TOKEN).extended_card()
+        commands = Commands(url, "--transport", "grpc", "--bearer", TOKEN)
+        shown = commands.text("card", "get", "--extended", "--verify", key.pem)
+    assert card["description"] == "More"
+    assert signer.result("verify", card=card, key=key.pem.read_text(), algorithm=key.algorithm)
+    assert "Signature: verified\n" in shown
 
 
 def test_an_sdks_card_verifies_in_mote(signer, key, tmp_path):

@@ -9,7 +9,7 @@ from pathlib import Path
 from .. import BenchError, machine, report
 from ..report import Target, at_most, mib
 from ..server import Server
-from . import brokered, leaks, nuisances, overloads, stage
+from . import brokered, leaks, multiplexed, nuisances, oauth, overloads, stage
 from .nuisances import Nuisance, Scene
 
 FULL_SECONDS = 600
@@ -20,15 +20,19 @@ OVERLOADS_AT_ONCE = 2
 # Not in the shared config, under which other suites measure an idle node.
 SCHEDULE = '[triggers.often]\nagent = "echo"\nevery = "250ms"\ncaller = "greedy"\n'
 POLITE_CALLERS = (nuisances.polite, *brokered.POLITE_CALLERS)
-_overload_turns, _brokered_turns = itertools.count(), itertools.count()
+_overload_turns, _brokered_turns, _multiplexed_turns = (itertools.count() for _ in range(3))
 
 
 def run(seconds: int, cgroup: Path | None) -> list[Target]:
     join = ["sh", "-c", 'echo $$ >"$0/cgroup.procs" && exec "$@"', str(cgroup)] if cgroup else []
-    with stage.set_up(SCHEDULE, with_broker=True) as place, place.serving(join) as (mote, scene):
+    with (
+        oauth.issuer() as issuer,
+        stage.set_up(multiplexed.CONFIG + SCHEDULE + issuer.config(), with_broker=True) as place,
+        place.serving(join) as (mote, scene),
+    ):
         if cgroup:
             _cap(cgroup, int(mote.ceiling()))
-        return _stress(mote, scene, place.folder, seconds)
+        return _stress(mote, scene, place.folder, issuer, seconds)
 
 
 def any_overload(scene: Scene, turn: int) -> str:
@@ -37,6 +41,10 @@ def any_overload(scene: Scene, turn: int) -> str:
 
 def any_brokered(scene: Scene, turn: int) -> str:
     return _next_of(list(brokered.CAST), next(_brokered_turns), scene, turn)
+
+
+def any_multiplexed(scene: Scene, turn: int) -> str:
+    return _next_of(list(multiplexed.CAST), next(_multiplexed_turns), scene, turn)
 
 
 def _next_of(loads: list[Nuisance], number: int, scene: Scene, turn: int) -> str:
@@ -52,12 +60,15 @@ def _cap(cgroup: Path, ceiling: int) -> None:
     print(f"mote and its children are capped at {mib(ceiling)}.\n")
 
 
-def _stress(mote: Server, scene: Scene, folder: Path, seconds: int) -> list[Target]:
-    for caller in POLITE_CALLERS:
+def _stress(
+    mote: Server, scene: Scene, folder: Path, issuer: oauth.Issuer, seconds: int
+) -> list[Target]:
+    polite_callers = (*POLITE_CALLERS, issuer.polite_subject, multiplexed.polite_by_grpc)
+    for caller in polite_callers:
         caller(scene, 0)
     watch = leaks.Watch(mote, folder)
-    cast = nuisances.CAST | dict.fromkeys(POLITE_CALLERS, 1)
-    cast |= dict.fromkeys((any_overload, any_brokered), OVERLOADS_AT_ONCE)
+    cast = nuisances.CAST | dict.fromkeys(polite_callers, 1) | issuer.cast()
+    cast |= dict.fromkeys((any_overload, any_brokered, any_multiplexed), OVERLOADS_AT_ONCE)
     outcomes = mix(mote, scene, cast, seconds)
     proofs = [
         _proof(mote, scene, nuisance, outcomes)
@@ -73,8 +84,9 @@ def _stress(mote: Server, scene: Scene, folder: Path, seconds: int) -> list[Targ
     ]
     report.print_table(["Client", "Outcome", "Times"], rows)
     return [
-        *(always_served(caller, outcomes) for caller in POLITE_CALLERS),
+        *(always_served(caller, outcomes) for caller in polite_callers),
         *proofs,
+        *issuer.targets(set(outcomes["forged_tokens"]), outcomes["reloading"].total() + 1),
         *watch.settle(scene),
         at_most("peak RSS", mote.peak_rss(), mote.ceiling()),
     ]

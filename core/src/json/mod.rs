@@ -12,9 +12,12 @@ mod value;
 mod write;
 
 pub use scan::{MAX_DEPTH, SyntaxError};
-#[cfg(feature = "skills")]
-pub(crate) use search::string_len;
+pub(crate) use search::{from_utf8, line_len};
+#[doc(hidden)]
+pub use search::{plain_len, string_len, unescape, value_len};
 pub use text::Text;
+#[doc(hidden)]
+pub use text::escape;
 #[cfg(feature = "serde")]
 pub use typed::TypedError;
 pub(crate) use value::Elements;

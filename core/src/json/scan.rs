@@ -3,7 +3,7 @@
 use core::fmt;
 
 use super::around_blank;
-use super::search::{is_space, plain_len, unescape};
+use super::search::{from_utf8, is_space, plain_len, unescape};
 
 /// The deepest nesting of arrays and objects that the scanner follows.
 pub const MAX_DEPTH: u32 = u128::BITS;
@@ -56,8 +56,7 @@ impl core::error::Error for SyntaxError {}
 
 /// Checks `bytes` against RFC 8259 and returns the value without the white space around it.
 pub(super) fn validate(bytes: &[u8], max_depth: u32) -> Result<&str, SyntaxError> {
-    let source = core::str::from_utf8(bytes)
-        .map_err(|error| SyntaxError { fault: Fault::Utf8, offset: error.valid_up_to() })?;
+    let source = from_utf8(bytes).map_err(|offset| SyntaxError { fault: Fault::Utf8, offset })?;
     let mut scanner = Scanner { bytes, at: 0, objects: 0, depth: 0 };
     match scanner.document(max_depth.min(MAX_DEPTH)) {
         Ok(()) => Ok(source.trim_ascii()),
@@ -133,6 +132,7 @@ impl Scanner<'_> {
     }
 
     /// Reads the rest of a string, after its opening quote.
+    #[cfg_attr(feature = "boxed", inline(always))]
     fn string(&mut self) -> Result<(), Fault> {
         loop {
             self.at += plain_len(self.rest());

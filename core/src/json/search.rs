@@ -7,7 +7,10 @@ mod chunk;
 #[path = "search/word.rs"]
 mod chunk;
 
-use chunk::{first_special, plain_strides};
+pub use chunk::string_len;
+pub(super) use chunk::unescaped_len;
+use chunk::{container_len, first_special, plain_strides};
+pub(crate) use chunk::{from_utf8, line_len};
 
 pub(super) const fn is_space(byte: u8) -> bool {
     matches!(byte, b' ' | b'\n' | b'\r' | b'\t')
@@ -19,7 +22,7 @@ const fn is_special(byte: u8) -> bool {
 
 /// How many leading bytes can stand in a JSON string as they are.
 #[inline]
-pub(super) fn plain_len(bytes: &[u8]) -> usize {
+pub fn plain_len(bytes: &[u8]) -> usize {
     // Most strings are names, and end here.
     bytes.first_chunk().and_then(first_special).unwrap_or_else(|| long_plain_len(bytes))
 }
@@ -41,7 +44,7 @@ fn long_plain_len(bytes: &[u8]) -> usize {
 }
 
 /// Decodes the escape at the start of `bytes`, and gives its length.
-pub(super) fn unescape(bytes: &[u8]) -> Option<(char, usize)> {
+pub fn unescape(bytes: &[u8]) -> Option<(char, usize)> {
     let unit = |at: usize| {
         let digits = bytes.get(at..at + 6)?.strip_prefix(b"\\u")?;
         digits.iter().try_fold(0, |unit, &digit| Some(unit << 4 | char::from(digit).to_digit(16)?))
@@ -65,22 +68,9 @@ pub(super) fn unescape(bytes: &[u8]) -> Option<(char, usize)> {
     Some((short, 2))
 }
 
-/// The length of the valid string that `bytes` starts with, quotes included.
-#[inline]
-pub(crate) fn string_len(bytes: &[u8]) -> usize {
-    let mut at = 1;
-    loop {
-        at += plain_len(bytes.get(at..).unwrap_or_default());
-        if bytes.get(at) != Some(&b'\\') {
-            return at + 1;
-        }
-        at += 2;
-    }
-}
-
 /// The length of the valid value that `bytes` starts with.
 #[inline]
-pub(super) fn value_len(bytes: &[u8]) -> usize {
+pub fn value_len(bytes: &[u8]) -> usize {
     match bytes.first() {
         Some(b'"') => string_len(bytes),
         Some(b'{' | b'[') => container_len(bytes),
@@ -88,25 +78,6 @@ pub(super) fn value_len(bytes: &[u8]) -> usize {
             bytes.iter().take_while(|&&b| !matches!(b, b',' | b'}' | b']') && !is_space(b)).count()
         }
     }
-}
-
-fn container_len(bytes: &[u8]) -> usize {
-    let (mut at, mut depth) = (0, 0_u32);
-    while let Some(&byte) = bytes.get(at) {
-        if byte == b'"' {
-            at += string_len(&bytes[at..]);
-            continue;
-        }
-        at += 1;
-        // Setting this bit turns each square bracket into its brace.
-        match byte | 0x20 {
-            b'{' => depth += 1,
-            b'}' if depth == 1 => break,
-            b'}' => depth -= 1,
-            _ => {}
-        }
-    }
-    at
 }
 
 /// Whether arrays and objects lie more than `most` deep in a valid value.
@@ -141,6 +112,38 @@ pub(super) fn nests_beyond(mut bytes: &[u8], most: u32) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_string_ends_at_its_first_quote_that_is_not_escaped() {
+        let tails: [&[u8]; 5] = [b"", br"\\", br#"\""#, br#"\\\"\"a"#, br"\n\\\\"];
+        for (padding, tail) in (0..80).flat_map(|padding| tails.map(|tail| (padding, tail))) {
+            let mut bytes = heapless::Vec::<u8, 128>::from_array(*b"\"");
+            bytes.resize(1 + padding, b'a').unwrap();
+            bytes.extend_from_slice(tail).unwrap();
+            let len = bytes.len() + 1;
+            bytes.extend(*br#"","more":"text""#);
+            assert_eq!((string_len(&bytes), string_len(&bytes[..len])), (len, len));
+        }
+    }
+
+    #[test]
+    fn a_container_ends_at_its_own_bracket_wherever_its_strings_and_escapes_fall() {
+        let tails: [&[u8]; 5] = [b"]", br"\\", br#"\"}"#, br#"\\\"]\"a"#, br"\n\\\\"];
+        for (spaces, letters) in (0..70).flat_map(|spaces| (0..140).map(move |it| (spaces, it))) {
+            for tail in tails {
+                let mut bytes = heapless::Vec::<u8, 512>::from_array(*b"[");
+                bytes.resize(1 + spaces, b' ').unwrap();
+                bytes.extend(*br#"{"}":""#);
+                bytes.extend_from_slice(tail).unwrap();
+                bytes.resize(bytes.len() + letters, b'{').unwrap();
+                bytes.extend_from_slice(tail).unwrap();
+                bytes.extend(*br#""},[]]"#);
+                let len = bytes.len();
+                bytes.extend(*br#","more":["text"]}"#);
+                assert_eq!((value_len(&bytes), value_len(&bytes[..len])), (len, len));
+            }
+        }
+    }
 
     #[test]
     fn nesting_is_counted_outside_strings_at_every_offset() {

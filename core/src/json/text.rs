@@ -3,7 +3,7 @@
 use core::fmt;
 
 use super::Out;
-use super::search::{plain_len, unescape};
+use super::search::{plain_len, unescape, unescaped_len};
 
 /// A string, either as Rust holds it or as it stands between the quotes in validated JSON.
 ///
@@ -51,7 +51,7 @@ impl<'a> Text<'a> {
 
     /// The text itself, unless it has escapes to decode.
     pub fn as_str(self) -> Option<&'a str> {
-        (self.form == Form::Plain || plain_len(self.source.as_bytes()) == self.source.len())
+        (self.form == Form::Plain || unescaped_len(self.source.as_bytes()) == self.source.len())
             .then_some(self.source)
     }
 
@@ -113,7 +113,7 @@ impl<'a> Text<'a> {
     fn pop_piece(&mut self, most: usize) -> Option<Piece<'a>> {
         let mut len = self.source.floor_char_boundary(most);
         if self.form == Form::Escaped {
-            len = plain_len(&self.source.as_bytes()[..len]);
+            len = unescaped_len(&self.source.as_bytes()[..len]);
         }
         if len == 0 {
             return self.pop().map(Piece::Escape);
@@ -152,14 +152,15 @@ impl<'a> Text<'a> {
 
     /// Writes what goes between the quotes, so that equal texts give equal bytes.
     pub(crate) fn write_canonical(self, out: Out<'_>) {
-        if plain_len(self.source.as_bytes()) == self.source.len() {
-            return out(self.source.as_bytes());
+        if self.as_str().is_some() {
+            return self.write(out);
         }
         self.pieces().for_each(|piece| piece.with_str(|piece| escape(piece, out)));
     }
 }
 
-pub(super) fn escape(text: &str, out: Out<'_>) {
+#[doc(hidden)]
+pub fn escape(text: &str, out: Out<'_>) {
     const HEX: &[u8; 16] = b"0123456789abcdef";
     let mut rest = text.as_bytes();
     loop {

@@ -68,6 +68,6 @@ impl TaskId {
 
 impl core::fmt::Display for TaskId {
     fn fmt(&self, f: &mut core::fmt::Formatter<'_>) -> core::fmt::Result {
-        self.spell(&mut [0; _]).fmt(f)
+        f.write_str(self.spell(&mut [0; _]).source())
     }
 }

@@ -6,7 +6,7 @@
 use bytemuck::Contiguous;
 
 use super::{Content, Field, Message, Part, Parts, Raw, Role};
-use crate::json::{Text, Value};
+use crate::json::{Text, Value, from_utf8};
 
 /// What an agent is given for one turn.
 #[derive(Clone, Copy, Debug)]
@@ -97,7 +97,7 @@ impl<'a> Fields<'a> {
 }
 
 pub(super) fn text(body: &[u8]) -> Option<Text<'_>> {
-    core::str::from_utf8(body).ok().map(Text::escaped)
+    from_utf8(body).ok().map(Text::escaped)
 }
 
 fn json(body: &[u8]) -> Option<Value<'_>> {

@@ -14,6 +14,7 @@ mod message;
 mod part;
 mod raw;
 mod reason;
+mod subject;
 mod task;
 mod timestamp;
 mod webhook;
@@ -30,6 +31,8 @@ pub use message::{Artifact, Message, Role};
 pub use part::{Content, ContentReader, Part};
 pub use raw::Raw;
 pub use reason::Reason;
+#[doc(hidden)]
+pub use subject::Subject;
 pub use task::{ArtifactUpdate, Event, Status, StatusUpdate, Task, TaskState};
 pub(crate) use timestamp::Timestamp;
 pub use webhook::Webhook;

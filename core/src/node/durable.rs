@@ -9,7 +9,7 @@
 use super::reply::{Plan, Shape};
 use super::{Memory, Node, Now, Reply};
 use crate::json::Out;
-use crate::model::{AgentId, CallerId, Error, ErrorKind, TaskState};
+use crate::model::{AgentId, CallerId, Error, ErrorKind, Subject, TaskState};
 use crate::store::{Flag, Header, Index, Key, Mark, Pos, Queue, WebhookRecord};
 use crate::wire::{Framing, Version};
 
@@ -64,6 +64,9 @@ impl Save {
 pub struct Saved {
     /// Whose it is.
     pub caller: CallerId,
+    /// Which of that caller's subjects has it.
+    #[doc(hidden)]
+    pub subject: Subject,
     /// Its agent.
     pub agent: AgentId,
     /// Its place in the order of changes. Tasks must be restored in this order.
@@ -77,7 +80,14 @@ pub struct Saved {
 impl Saved {
     /// An ordinary task, whose context the node made.
     pub const fn new(caller: CallerId, agent: AgentId, sequence: u64) -> Self {
-        Self { caller, agent, sequence, named_context: false, direct: false }
+        Self {
+            caller,
+            subject: Subject::NONE,
+            agent,
+            sequence,
+            named_context: false,
+            direct: false,
+        }
     }
 }
 
@@ -101,6 +111,7 @@ impl<M: Memory> Node<M> {
                     .record::<Header>(slot.first_message)
                     .has(Flag::NamedContext),
                 direct: slot.is(Mark::Direct),
+                subject: self.store.subject(index),
                 ..Saved::new(slot.scope().caller, slot.scope().agent, slot.sequence)
             }
         });

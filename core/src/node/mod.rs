@@ -10,6 +10,8 @@
 //! 5. calls [`Node::expire`] by [`Node::next_deadline`].
 
 mod adopt;
+#[cfg(feature = "boxed")]
+mod boxed;
 mod config;
 mod deadline;
 mod delivery;
@@ -29,6 +31,8 @@ mod update;
 mod watch;
 mod webhooks;
 
+#[cfg(feature = "boxed")]
+pub use boxed::compile_boxed;
 use config::AgentRow;
 pub(crate) use config::millis;
 pub use config::{AgentLimits, Limits, Now, TooSmall};
@@ -37,7 +41,7 @@ pub use durable::{Save, Saved};
 pub use lineage::{Origin, Relative, TraceBytes, Tree};
 pub use prepare::Preparer;
 use random::Random;
-pub use reply::{Changes, Gather, Progress, Reply};
+pub use reply::{Changes, Gather, Measure, Progress, Reply};
 pub use restore::Restoring;
 pub use turn::{Stopped, Turn};
 pub use watch::{Health, Summary};
@@ -45,7 +49,7 @@ pub use watch::{Health, Summary};
 use crate::PUSH;
 use crate::model::{Error, ErrorKind};
 pub use crate::store::Memory;
-use crate::store::{Index, Queue, Scope, Shape, Store, Table};
+use crate::store::{Index, Owner, Queue, Scope, Shape, Store, Table};
 use crate::wire::{Operation, Request};
 
 /// Ties a change to the [`Reply`] or [`Turn`] that waits for it. A later task may reuse it.
@@ -106,6 +110,7 @@ impl<M: Memory> Node<M> {
     }
 
     /// Applies a request. Give the reply to [`read`](Self::read), and then to [`close`](Self::close).
+    #[cfg_attr(feature = "boxed", inline(never))]
     pub fn handle(&mut self, request: &Request<'_>, now: Now) -> Result<Reply, Error> {
         let scope = Scope { caller: request.caller, agent: request.agent };
         if !self.store.knows(scope) {
@@ -117,14 +122,15 @@ impl<M: Memory> Node<M> {
         if self.store.disk_failing && request.operation.changes_tasks() {
             return Err(durable::CANNOT_SAVE);
         }
+        let owner = Owner { scope, subject: request.subject };
         let plan = match &request.operation {
-            Operation::Send(send) => self.send(scope, send, request.framing.carrier, now)?,
-            Operation::Get { id, history } => self.get(scope, *id, *history)?,
-            Operation::List(filter) => self.list(scope, filter),
-            Operation::Cancel(id) => self.cancel(scope, *id, now)?,
-            Operation::Subscribe(id) => self.subscribe(scope, *id)?,
+            Operation::Send(send) => self.send(owner, send, request.framing.carrier, now)?,
+            Operation::Get { id, history } => self.get(owner, *id, *history)?,
+            Operation::List(filter) => self.list(owner, filter),
+            Operation::Cancel(id) => self.cancel(owner, *id, now)?,
+            Operation::Subscribe(id) => self.subscribe(owner, *id)?,
             Operation::Webhook(id, operation) if PUSH => {
-                self.webhook_operation(scope, *id, operation, now)?
+                self.webhook_operation(owner, *id, operation, now)?
             }
             Operation::Webhook(..) => return Err(Error::NO_PUSH),
             Operation::ExtendedCard => return Err(request.framing.no_extended_card()),

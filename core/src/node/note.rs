@@ -7,7 +7,7 @@ use super::update::last_run;
 use super::{Memory, Node, Now, Stopped, Summary, Turn};
 use crate::json::{Out, Value};
 use crate::model::Emit;
-use crate::store::{Draft, Flag, Header, Index, List, NoRoom};
+use crate::store::{Draft, Flag, Header, Index, List, NoRoom, Owner};
 
 impl<M: Memory> Node<M> {
     /// Replaces the note of the turn's task. Without room for it, the task fails.
@@ -23,7 +23,7 @@ impl<M: Memory> Node<M> {
         self.store.resolve(task.key).inspect(|&index| self.pass_note(index, out));
     }
 
-    /// Copies out the note of a recent task that has the turn's caller, agent and context, if any has one.
+    /// Copies out the note of a recent task that has the turn's caller, subject, agent and context, if any has one.
     #[doc(hidden)]
     pub fn copy_context_note(&self, turn: &Turn, out: Out<'_>) {
         let Some(own) = self.store.resolve(turn.key).map(|index| self.store.slot(index)) else {
@@ -48,7 +48,7 @@ impl<M: Memory> Node<M> {
         let noted =
             lists.into_iter().flat_map(|list| self.store.newest_first(list)).find(|&index| {
                 let slot = self.store.slot(index);
-                slot.scope() == scope
+                self.store.is_owned_by(index, Owner { scope, subject: turn.subject() })
                     && self.store.note(index).is_some()
                     && self.store.body_is(slot.head, &context)
             });

@@ -2,8 +2,8 @@
 
 use super::{Memory, Node, Now, Summary, Topic, Turn};
 use crate::json::Text;
-use crate::model::{AgentId, CallerId, TaskId, TaskState};
-use crate::store::{Mark, Scope};
+use crate::model::{AgentId, CallerId, Subject, TaskId, TaskState};
+use crate::store::{Mark, Owner, Scope};
 
 impl<M: Memory> Node<M> {
     /// The task of a [`Turn`] that is not stopped, or of the open [`Reply`](super::Reply) to a send.
@@ -11,17 +11,28 @@ impl<M: Memory> Node<M> {
         self.store.resolve(self.store.key(topic.0)).map(|index| self.summary(index, now))
     }
 
-    /// The task that `caller` has with `agent` under `id`.
+    /// The task that `caller` has with `agent` under `id`: this subject's, or with none any subject's.
     #[doc(hidden)]
     pub fn find_task(
         &self,
         caller: CallerId,
+        subject: Option<Subject>,
         agent: AgentId,
         id: Text<'_>,
         now: Now,
     ) -> Option<Summary> {
-        let index = self.store.find(Scope { caller, agent }, TaskId::parse(id)?)?;
-        Some(self.summary(index, now))
+        let (scope, id) = (Scope { caller, agent }, TaskId::parse(id)?);
+        let index = match subject {
+            Some(subject) => self.store.find(Owner { scope, subject }, id),
+            None => self.store.find_in_scope(scope, id),
+        };
+        index.map(|index| self.summary(index, now))
+    }
+
+    /// Which of its caller's subjects has a task, unless it has been evicted.
+    #[doc(hidden)]
+    pub fn subject_of(&self, task: &Summary) -> Option<Subject> {
+        self.store.resolve(task.key).map(|index| self.store.subject(index))
     }
 
     /// Where a task stands now, unless it has been evicted.

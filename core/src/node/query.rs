@@ -3,29 +3,29 @@
 use super::reply::{Page, Plan, Shape};
 use super::{Memory, Node, Now};
 use crate::model::{Error, ErrorKind, TaskId, TaskState};
-use crate::store::{Index, List, Scope, StatusRecord};
+use crate::store::{Index, List, Owner, StatusRecord};
 use crate::wire::Filter;
 
 impl<M: Memory> Node<M> {
     /// Whoever knows a task's id has been shown it.
-    pub(super) fn find(&mut self, scope: Scope, id: TaskId) -> Result<Index, Error> {
-        let index = self.store.find(scope, id).ok_or(Error::TASK_NOT_FOUND)?;
+    pub(super) fn find(&mut self, owner: Owner, id: TaskId) -> Result<Index, Error> {
+        let index = self.store.find(owner, id).ok_or(Error::TASK_NOT_FOUND)?;
         self.store.show(index);
         Ok(index)
     }
 
     pub(super) fn get(
         &mut self,
-        scope: Scope,
+        owner: Owner,
         id: TaskId,
         history: Option<u32>,
     ) -> Result<Plan, Error> {
-        let index = self.find(scope, id)?;
+        let index = self.find(owner, id)?;
         Ok(Plan::new(&self.store, index, history))
     }
 
-    pub(super) fn cancel(&mut self, scope: Scope, id: TaskId, now: Now) -> Result<Plan, Error> {
-        let index = self.find(scope, id)?;
+    pub(super) fn cancel(&mut self, owner: Owner, id: TaskId, now: Now) -> Result<Plan, Error> {
+        let index = self.find(owner, id)?;
         if self.store.slot(index).state().is_terminal() {
             self.unless_stranded(index)?;
         }
@@ -46,8 +46,8 @@ impl<M: Memory> Node<M> {
         Ok(())
     }
 
-    pub(super) fn subscribe(&mut self, scope: Scope, id: TaskId) -> Result<Plan, Error> {
-        let index = self.find(scope, id)?;
+    pub(super) fn subscribe(&mut self, owner: Owner, id: TaskId) -> Result<Plan, Error> {
+        let index = self.find(owner, id)?;
         if self.store.slot(self.unless_stranded(index)?).state().is_terminal() {
             return Err(Error::new(
                 ErrorKind::UnsupportedOperation,
@@ -60,19 +60,25 @@ impl<M: Memory> Node<M> {
         })
     }
 
-    pub(super) fn list(&mut self, scope: Scope, filter: &Filter) -> Plan {
-        let page = self.page(scope, filter);
+    pub(super) fn list(&mut self, owner: Owner, filter: &Filter) -> Plan {
+        let page = self.page(owner, filter);
         for &index in &page.tasks {
             self.store.show(index);
         }
         Plan::page(&self.store, page, filter.history)
     }
 
-    fn page(&self, scope: Scope, filter: &Filter) -> Page {
-        let list = List::Recent(scope);
-        let matching = self.store.newest_first(list).filter(|&index| self.matches(index, filter));
-        let unfiltered =
-            filter.context.is_none() && filter.state.is_none() && filter.since.is_none();
+    fn page(&self, owner: Owner, filter: &Filter) -> Page {
+        let list = List::Recent(owner.scope);
+        let is_shared = crate::OAUTH && (self.store.has_subjects || !owner.subject.is_none());
+        let matching = self.store.newest_first(list).filter(|&index| {
+            (!is_shared || self.store.subject(index) == owner.subject)
+                && self.matches(index, filter)
+        });
+        let unfiltered = !is_shared
+            && filter.context.is_none()
+            && filter.state.is_none()
+            && filter.since.is_none();
         let total = if unfiltered { self.store.len(list) } else { matching.clone().count() as u32 };
 
         let sequence = |index| self.store.slot(index).sequence;

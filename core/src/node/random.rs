@@ -1,10 +1,11 @@
-//! Ids and retry keys, both from SipHash under the node's secret seed.
+//! Ids and retry keys, both hashed under the node's secret seed.
 
 use core::hash::Hasher;
 
 use siphasher::{sip, sip128};
+use twox_hash::XxHash64;
 
-use crate::json::Text;
+use crate::json::{Out, Text};
 use crate::model::{Body, Emit, Field, Message, TaskId};
 
 pub(super) struct Random {
@@ -35,9 +36,12 @@ impl Random {
         Self::new(self.seed)
     }
 
-    /// Most of the work of a retry key.
+    /// Most of the work of a retry key, so by a quicker hash. A sender can make two texts that have
+    /// the same, which under one message id only has its second message taken for its first.
     pub(super) fn parts_key(&self, message: &Message<'_>) -> u64 {
-        self.key_of(&|emit| message.parts.fields(emit))
+        let mut hasher = XxHash64::with_seed(u128::from_le_bytes(self.seed) as u64);
+        feed(&|emit| message.parts.fields(emit), &mut |bytes| hasher.write(bytes));
+        hasher.finish()
     }
 
     /// Equal for a send and its retry, in any dialect. Never 0.
@@ -48,21 +52,22 @@ impl Random {
             // A task has one context, so naming it as well makes no difference.
             (Field::ContextId, message.context_id.filter(|_| message.task_id.is_none())),
         ];
-        let ids_key = self.key_of(&|emit| {
-            ids.iter().for_each(|&(field, id)| emit(field, id.map_or(Body::None, Body::Id)));
-        });
-        (ids_key ^ parts_key).max(1)
-    }
-
-    #[inline(never)]
-    fn key_of(&self, fields: &dyn Fn(Emit<'_>)) -> u64 {
+        let fields = |emit: Emit<'_>| {
+            ids.iter()
+                .for_each(|&(field, id)| id.into_iter().for_each(|id| emit(field, Body::Id(id))));
+        };
         let mut hasher = sip::SipHasher13::new_with_key(&self.seed);
-        fields(&mut |field, body| {
-            // No UTF-8 holds 0xff, so a body cannot pass for the start of a field.
-            hasher.write_u16(u16::from_ne_bytes([0xff, field as u8]));
-            let body = if let Body::Text(text) = body { Body::Id(text) } else { body };
-            body.write(&mut |bytes| hasher.write(bytes));
-        });
-        hasher.finish()
+        hasher.write_u64(parts_key);
+        feed(&fields, &mut |bytes| hasher.write(bytes));
+        hasher.finish().max(1)
     }
+}
+
+#[inline(never)]
+fn feed(fields: &dyn Fn(Emit<'_>), hash: Out<'_>) {
+    fields(&mut |field, body| {
+        // No UTF-8 holds 0xff, so a body cannot pass for the start of a field.
+        hash(&[0xff, field as u8]);
+        if let Body::Text(text) = body { Body::Id(text) } else { body }.write(hash);
+    });
 }

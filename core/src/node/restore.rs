@@ -7,7 +7,7 @@ use crate::model::{
     Emit, Error, ErrorKind, Event, Message, Role, Status, Task, TaskId, TaskState, Timestamp,
     Webhook,
 };
-use crate::store::{Draft, Header, Index, Mark, Queue, Scope, WebhookRecord};
+use crate::store::{Draft, Header, Index, Mark, Owner, Queue, Scope, WebhookRecord};
 use crate::wire::{NewWebhook, Version};
 
 const NO_ROOM: Error = Error::new(ErrorKind::TooLarge, "it does not fit in the store");
@@ -167,9 +167,10 @@ impl<M: Memory> Node<M> {
         let retry = self.random.retry_key(&as_sent, self.random.parts_key(message));
         let draft = Draft::new(&fields);
         let record = input_record(&as_sent, retry, now);
+        let owner = Owner { scope, subject: task.saved.subject };
         let stored = match task.index {
             Some(index) => self.store.resume(index, record, draft, now.millis).map(|()| index),
-            None => self.store.admit((scope, id, context, retry), record, draft, now.millis),
+            None => self.store.admit((owner, id, context, retry), record, draft, now.millis),
         };
         task.index = Some(stored.map_err(|_| NO_ROOM)?);
         Ok(())

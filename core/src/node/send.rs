@@ -5,7 +5,7 @@ use super::{Memory, Node, Now};
 use crate::json::{Text, Value};
 use crate::model::{Emit, Error, ErrorKind, Field, Message, Role, TaskId, TaskState};
 use crate::store::{
-    Draft, Flag, Header, Index, InputRecord, Kind, List, NoRoom, Scope, StatusRecord, U48,
+    Draft, Flag, Header, Index, InputRecord, Kind, List, NoRoom, Owner, Scope, StatusRecord, U48,
 };
 use crate::wire::{Carrier, SendMessage};
 
@@ -30,19 +30,21 @@ pub(super) enum Target {
 impl<M: Memory> Node<M> {
     pub(super) fn send(
         &mut self,
-        scope: Scope,
+        owner: Owner,
         send: &SendMessage<'_>,
         carrier: Carrier,
         now: Now,
     ) -> Result<Plan, Error> {
         let index = match carrier {
             _ if carrier.is_mqtt() => {
-                self.submit_once(scope, send, carrier == Carrier::Mqtt, now)?
+                self.submit_once(owner, send, carrier == Carrier::Mqtt, now)?
             }
-            _ => self.submit_or_join(scope, send, self.agent(scope.agent).dedupe != 0, now)?,
+            _ => {
+                self.submit_or_join(owner, send, self.agent(owner.scope.agent).dedupe != 0, now)?
+            }
         };
         // A requester over MQTT waits for the task that it has named.
-        let may_hide = self.agent(scope.agent).direct_replies != 0 && !carrier.is_mqtt();
+        let may_hide = self.agent(owner.scope.agent).direct_replies != 0 && !carrier.is_mqtt();
         if !may_hide || !(send.blocking || send.stream) {
             self.store.show(index);
         }
@@ -59,22 +61,22 @@ impl<M: Memory> Node<M> {
 
     pub(super) fn submit_or_join(
         &mut self,
-        scope: Scope,
+        owner: Owner,
         send: &SendMessage<'_>,
         dedupes: bool,
         now: Now,
     ) -> Result<Index, Error> {
         let message = &send.message;
         let target =
-            message.task_id.map(|id| self.continued(scope, id, message.context_id)).transpose()?;
+            message.task_id.map(|id| self.continued(owner, id, message.context_id)).transpose()?;
         let retry = if dedupes { self.random.retry_key(message, self.parts_key(send)) } else { 0 };
         let retried = match target {
             _ if retry == 0 => None,
             Some(index) => self.has_input(index, retry).then_some(index),
-            None => self.store.find_retried(scope, retry),
+            None => self.store.find_retried(owner, retry),
         };
         let target = target.map_or(Target::New, Target::Waiting);
-        retried.map_or_else(|| self.submit(scope, target, send, retry, now), Ok)
+        retried.map_or_else(|| self.submit(owner, target, send, retry, now), Ok)
     }
 
     pub(super) fn parts_key(&self, send: &SendMessage<'_>) -> u64 {
@@ -84,12 +86,12 @@ impl<M: Memory> Node<M> {
 
     pub(super) fn continued(
         &self,
-        scope: Scope,
+        owner: Owner,
         id: Text<'_>,
         context: Option<Text<'_>>,
     ) -> Result<Index, Error> {
         let index = TaskId::parse(id)
-            .and_then(|id| self.store.find(scope, id))
+            .and_then(|id| self.store.find(owner, id))
             .ok_or(Error::TASK_NOT_FOUND)?;
         let head = self.store.slot(index).head;
         if context
@@ -111,7 +113,7 @@ impl<M: Memory> Node<M> {
 
     pub(super) fn submit(
         &mut self,
-        scope: Scope,
+        owner: Owner,
         target: Target,
         send: &SendMessage<'_>,
         retry: u64,
@@ -130,7 +132,7 @@ impl<M: Memory> Node<M> {
                     .within("message"));
             }
         }
-        self.check_queue(scope)?;
+        self.check_queue(owner.scope)?;
         // On a waiting task the webhook goes first, so that refusing it leaves the message unsent.
         let webhook = send.webhook.as_ref().filter(|_| crate::PUSH);
         if let (Some(new), Some(index)) = (webhook, target) {
@@ -151,13 +153,13 @@ impl<M: Memory> Node<M> {
                 let context =
                     send.message.context_id.unwrap_or_else(|| self.random.id().spell(&mut spelled));
                 let (id, key) = chosen.unwrap_or_else(|| (self.random.id(), retry));
-                self.store.admit((scope, id, context, key), record, draft, now.millis)
+                self.store.admit((owner, id, context, key), record, draft, now.millis)
             }
         };
         let index = stored.map_err(|no_room| match no_room {
             NoRoom::Now
                 if crate::HAS_FLASH_TO_SPARE
-                    && self.store.is_past_share(scope.caller, draft.len) =>
+                    && self.store.is_past_share(owner.scope.caller, draft.len) =>
             {
                 SHARE_FULL
             }
@@ -166,7 +168,7 @@ impl<M: Memory> Node<M> {
         if let (Some(new), None) = (webhook, target) {
             self.add_webhook(index, new, now).inspect_err(|_| self.store.remove(index))?;
         }
-        self.agent_mut(scope.agent).queued += 1;
+        self.agent_mut(owner.scope.agent).queued += 1;
         Ok(index)
     }
 

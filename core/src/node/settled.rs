@@ -4,17 +4,30 @@ use super::deadline::TIMED_OUT;
 use super::update::OUTGROWN;
 use super::watch::INTERRUPTED;
 use super::{Memory, Node, Now, Summary};
-use crate::model::Field;
+use crate::model::{CallerId, Field, Subject};
 use crate::store::List;
 
 impl<M: Memory> Node<M> {
     /// The tasks that wait for their callers or have ended: of each sort, the latest `most` of each
     /// caller with each agent. Each comes with a number, which is higher for a later change.
     pub fn settled(&self, most: usize, now: Now) -> impl Iterator<Item = (u64, Summary)> {
-        let scopes = self.store.holders().flat_map(|caller| self.store.scopes_of(caller));
-        scopes
+        self.settled_of(None, most, now)
+    }
+
+    /// Like [`settled`](Self::settled), perhaps for `only` one subject of one caller.
+    #[doc(hidden)]
+    pub fn settled_of(
+        &self,
+        only: Option<(CallerId, Subject)>,
+        most: usize,
+        now: Now,
+    ) -> impl Iterator<Item = (u64, Summary)> {
+        let callers = self.store.holders().filter(move |&it| only.is_none_or(|own| own.0 == it));
+        let is_wanted = move |&index: &_| only.is_none_or(|own| own.1 == self.store.subject(index));
+        callers
+            .flat_map(|caller| self.store.scopes_of(caller))
             .flat_map(|scope| [List::Parked(scope), List::Finished(scope)])
-            .flat_map(move |list| self.store.newest_first(list).take(most))
+            .flat_map(move |list| self.store.newest_first(list).filter(is_wanted).take(most))
             .map(move |index| (self.store.slot(index).sequence, self.summary(index, now)))
     }
 

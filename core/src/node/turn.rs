@@ -6,7 +6,7 @@ use super::config::AgentRow;
 use super::reply::{Plan, Shape};
 use super::{Memory, Node, Now, Reply, Topic};
 use crate::json::Out;
-use crate::model::{AgentId, CallerId, Field, TaskId, TaskState};
+use crate::model::{AgentId, CallerId, Field, Subject, TaskId, TaskState};
 use crate::store::{FIELD_HEAD, Index, InputRecord, Key, List, Mark, Pos, Scope};
 use crate::wire::Framing;
 
@@ -19,6 +19,7 @@ pub struct Turn {
     /// Tells this turn from a later one of the same task.
     input: Pos,
     scope: Scope,
+    subject: Subject,
     continuation: bool,
 }
 
@@ -31,6 +32,12 @@ impl Turn {
     /// Who sent the message.
     pub const fn caller(&self) -> CallerId {
         self.scope.caller
+    }
+
+    /// Which of that caller's subjects did.
+    #[doc(hidden)]
+    pub const fn subject(&self) -> Subject {
+        self.subject
     }
 
     /// Whether the task has had a turn before this one.
@@ -66,6 +73,7 @@ impl<M: Memory> Node<M> {
     /// `may_start` is asked about the first task in each caller's queue, until it agrees.
     /// The rest stay queued, so their timeouts have not begun.
     #[doc(hidden)]
+    #[cfg_attr(feature = "boxed", inline(never))]
     pub fn poll_turn_if(
         &mut self,
         now: Now,
@@ -81,6 +89,7 @@ impl<M: Memory> Node<M> {
             key: self.store.key(index),
             input: slot.input,
             scope: slot.scope(),
+            subject: self.store.subject(index),
             continuation: slot.input != slot.first_message,
         };
         let agent = self.agent_mut(turn.agent());
@@ -101,7 +110,7 @@ impl<M: Memory> Node<M> {
         if agent.queued == 0 || agent.active >= agent.concurrency {
             return None;
         }
-        let count = self.store.callers().count();
+        let count = self.store.callers().len();
         (1..=count).find_map(|step| {
             let caller = CallerId(((usize::from(agent.last_caller) + step) % count) as u16);
             let mut queued = self.store.oldest_first(List::Queued(Scope { caller, agent: id }));
@@ -126,6 +135,7 @@ impl<M: Memory> Node<M> {
     }
 
     /// Copies out the turn's message, for [`Input::new`](crate::model::Input::new) to view.
+    #[cfg_attr(feature = "boxed", inline(never))]
     pub fn copy_input(&self, turn: &Turn, out: Out<'_>) -> Result<(), Stopped> {
         let slot = self.store.slot(self.current(turn)?);
         let [a, b, c, d] = (TaskId::LEN as u32).to_le_bytes();
@@ -155,6 +165,7 @@ impl<M: Memory> Node<M> {
     }
 
     /// Ends a turn. A task that is still working completes, or fails with the reason given.
+    #[cfg_attr(feature = "boxed", inline(never))]
     pub fn end_turn(&mut self, turn: Turn, outcome: Result<(), &str>, now: Now) {
         self.agent_mut(turn.agent()).active -= 1;
         if let Ok(index) = self.current(&turn) {

@@ -46,6 +46,7 @@ impl<M: Memory> Node<M> {
     ///
     /// A terminal or interrupted status ends the agent's say, as does a message: that is the whole
     /// reply if the task has not been shown yet, and otherwise completes it.
+    #[cfg_attr(feature = "boxed", inline(never))]
     pub fn update(&mut self, turn: &Turn, event: &Event<'_>, now: Now) -> Result<(), Stopped> {
         let index = self.current(turn)?;
         let shown = self.store.slot(index).is(Mark::Shown);

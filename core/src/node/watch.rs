@@ -44,6 +44,7 @@ impl Summary {
     pub fn is(&self, other: &Self) -> bool {
         // Requesters over MQTT choose their ids, so two of them may have the same.
         (self.id, self.caller, self.agent) == (other.id, other.caller, other.agent)
+            && (!crate::OAUTH || self.key.index == other.key.index)
     }
 }
 

@@ -4,7 +4,7 @@ use super::reply::{Plan, Shape};
 use super::{Memory, Node, Now};
 use crate::json::Out;
 use crate::model::{Emit, Error, ErrorKind, Field, Id, TaskId, Webhook};
-use crate::store::{Draft, Header, Index, Kind, Pos, Scope, WebhookRecord};
+use crate::store::{Draft, Header, Index, Kind, Owner, Pos, WebhookRecord};
 use crate::wire::{NewWebhook, WebhookOperation};
 
 const MAX_WEBHOOKS: usize = 8;
@@ -17,12 +17,12 @@ const NOT_FOUND: Error =
 impl<M: Memory> Node<M> {
     pub(super) fn webhook_operation(
         &mut self,
-        scope: Scope,
+        owner: Owner,
         id: TaskId,
         operation: &WebhookOperation<'_>,
         now: Now,
     ) -> Result<Plan, Error> {
-        let index = self.find(scope, id)?;
+        let index = self.find(owner, id)?;
         let named = |name: &Id| self.webhook_named(index, &|out| name.write(out));
         let shape = match operation {
             WebhookOperation::Create(new) => Shape::Webhook(self.add_webhook(index, new, now)?),

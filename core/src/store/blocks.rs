@@ -29,6 +29,11 @@ impl Pos {
         self.0 as usize % BLOCK
     }
 
+    /// `len` bytes on, which must leave it in the same block.
+    pub(super) const fn within_block(self, len: usize) -> Self {
+        Self(self.0 + len as u32)
+    }
+
     /// How many blocks a chain that ends here gains from `len` more bytes.
     pub(super) fn blocks_for(self, len: usize) -> u32 {
         (self.offset().saturating_add(len) / PAYLOAD).try_into().unwrap_or(u32::MAX)
@@ -55,6 +60,15 @@ impl Blocks {
 
     fn link_address(&self, pos: Pos) -> usize {
         self.address(pos) - pos.offset() + PAYLOAD
+    }
+}
+
+/// A whole block, whose length is known here, is a few moves and no call.
+#[inline]
+fn copy_piece(to: &mut [u8], from: &[u8]) {
+    match (to.as_mut_array::<PAYLOAD>(), from.as_array()) {
+        (Some(to), Some(from)) if crate::HAS_FLASH_TO_SPARE => *to = *from,
+        _ => to.copy_from_slice(from),
     }
 }
 
@@ -103,14 +117,25 @@ impl<M: Memory> Store<M> {
     }
 
     /// Writes at `pos` and moves it on, extending the chain if that is its end.
-    pub(super) fn put(&mut self, pos: &mut Pos, mut bytes: &[u8]) {
+    #[inline]
+    pub(super) fn put(&mut self, pos: &mut Pos, bytes: &[u8]) {
+        if !crate::HAS_FLASH_TO_SPARE || pos.offset() + bytes.len() >= PAYLOAD {
+            return self.put_across_blocks(pos, bytes);
+        }
+        let at = self.blocks.address(*pos);
+        self.memory.as_mut()[at..at + bytes.len()].copy_from_slice(bytes);
+        *pos = pos.within_block(bytes.len());
+    }
+
+    #[inline(never)]
+    fn put_across_blocks(&mut self, pos: &mut Pos, mut bytes: &[u8]) {
         while !bytes.is_empty() {
             let room = PAYLOAD - pos.offset();
             let (piece, rest) = bytes.split_at(room.min(bytes.len()));
             let at = self.blocks.address(*pos);
-            self.memory.as_mut()[at..at + piece.len()].copy_from_slice(piece);
+            copy_piece(&mut self.memory.as_mut()[at..at + piece.len()], piece);
             *pos = if piece.len() < room {
-                Pos(pos.0 + piece.len() as u32)
+                pos.within_block(piece.len())
             } else if let Some(next) = self.link(*pos).some() {
                 next
             } else {
@@ -127,7 +152,7 @@ impl<M: Memory> Store<M> {
     fn stretch(&self, pos: &mut Pos, most: usize) -> &[u8] {
         let room = PAYLOAD - pos.offset();
         let (at, len) = (self.blocks.address(*pos), room.min(most));
-        *pos = if len < room { Pos(pos.0 + len as u32) } else { self.link(*pos) };
+        *pos = if len < room { pos.within_block(len) } else { self.link(*pos) };
         &self.memory.as_ref()[at..at + len]
     }
 
@@ -136,7 +161,7 @@ impl<M: Memory> Store<M> {
         let mut filled = 0;
         while filled < buffer.len() {
             let piece = self.stretch(pos, buffer.len() - filled);
-            buffer[filled..filled + piece.len()].copy_from_slice(piece);
+            copy_piece(&mut buffer[filled..filled + piece.len()], piece);
             filled += piece.len();
         }
     }
@@ -155,6 +180,13 @@ impl<M: Memory> Store<M> {
         }
     }
 
+    /// The bytes at `pos`, if they and the next are in one block.
+    #[inline]
+    pub(super) fn peek<const N: usize>(&self, pos: Pos) -> Option<&[u8; N]> {
+        let bytes = self.memory.as_ref().get(self.blocks.address(pos)..)?;
+        bytes.first_chunk().filter(|_| pos.offset() + N < PAYLOAD)
+    }
+
     #[inline]
     pub(crate) fn get<T: Pod>(&self, pos: &mut Pos) -> T {
         let mut value = T::zeroed();
@@ -163,22 +195,28 @@ impl<M: Memory> Store<M> {
             let at = self.blocks.address(*pos);
             bytemuck::bytes_of_mut(&mut value)
                 .copy_from_slice(&self.memory.as_ref()[at..at + size_of::<T>()]);
-            *pos = Pos(pos.0 + size_of::<T>() as u32);
+            *pos = pos.within_block(size_of::<T>());
         } else {
-            self.copy(pos, bytemuck::bytes_of_mut(&mut value));
+            self.copy_across_blocks(pos, bytemuck::bytes_of_mut(&mut value));
         }
         value
+    }
+
+    /// Kept apart, so that the usual case is small enough to inline.
+    #[cfg_attr(feature = "boxed", inline(never))]
+    fn copy_across_blocks(&self, pos: &mut Pos, buffer: &mut [u8]) {
+        self.copy(pos, buffer);
     }
 
     /// Like [`put`](Self::put). With the length known here, it is a few moves and no call.
     #[inline]
     pub(super) fn set<T: Pod>(&mut self, pos: &mut Pos, value: &T) {
         if pos.offset() + size_of::<T>() >= PAYLOAD {
-            return self.put(pos, bytemuck::bytes_of(value));
+            return self.put_across_blocks(pos, bytemuck::bytes_of(value));
         }
         let at = self.blocks.address(*pos);
         self.memory.as_mut()[at..at + size_of::<T>()].copy_from_slice(bytemuck::bytes_of(value));
-        *pos = Pos(pos.0 + size_of::<T>() as u32);
+        *pos = pos.within_block(size_of::<T>());
     }
 
     /// Changes a value that is already written.

@@ -7,7 +7,7 @@ use core::iter::successors;
 
 use bytemuck::{Pod, Zeroable};
 
-use super::{Index, Mark, Memory, Scope, Shape, Slot, Store};
+use super::{Index, Mark, Memory, Owner, Scope, Shape, Slot, Store};
 use crate::model::TaskId;
 
 /// Row `n` of an index: the start of bucket `n`, and where slot `n` is in its own bucket.
@@ -55,15 +55,24 @@ impl Probe {
 }
 
 impl<M: Memory> Store<M> {
-    /// Another scope's task looks absent.
-    pub(crate) fn find(&self, scope: Scope, id: TaskId) -> Option<Index> {
-        self.search(Probe::id(id, &self.shape), |slot| {
+    /// Another owner's task looks absent.
+    pub(crate) fn find(&self, owner: Owner, id: TaskId) -> Option<Index> {
+        self.search(Probe::id(id, &self.shape), |index, slot| {
+            slot.id() == id && self.is_owned_by(index, owner) && !slot.is(Mark::Direct)
+        })
+    }
+
+    /// Whichever subject's it is.
+    pub(crate) fn find_in_scope(&self, scope: Scope, id: TaskId) -> Option<Index> {
+        self.search(Probe::id(id, &self.shape), |_, slot| {
             slot.id() == id && slot.scope() == scope && !slot.is(Mark::Direct)
         })
     }
 
-    pub(crate) fn find_retried(&self, scope: Scope, key: u64) -> Option<Index> {
-        self.search(Probe::retry(key), |slot| slot.retry == key && slot.scope() == scope)
+    pub(crate) fn find_retried(&self, owner: Owner, key: u64) -> Option<Index> {
+        self.search(Probe::retry(key), |index, slot| {
+            slot.retry == key && self.is_owned_by(index, owner)
+        })
     }
 
     pub(super) fn add_to_index(&mut self, index: Index) {
@@ -87,9 +96,9 @@ impl<M: Memory> Store<M> {
         }
     }
 
-    fn search(&self, probe: Probe, is_it: impl Fn(&Slot) -> bool) -> Option<Index> {
+    fn search(&self, probe: Probe, is_it: impl Fn(Index, &Slot) -> bool) -> Option<Index> {
         self.bucket(probe).find(|&index| {
-            self.index_row(probe, index.row()).hash == probe.hash && is_it(self.slot(index))
+            self.index_row(probe, index.row()).hash == probe.hash && is_it(index, self.slot(index))
         })
     }
 

@@ -6,8 +6,8 @@ use super::blocks::PAYLOAD;
 use super::evict::Claim;
 use super::room::{RESERVE, Usage};
 use super::{
-    ArtifactRecord, FIELD_HEAD, Flag, Found, Header, Index, InputRecord, Kind, Memory, NoRoom, Pos,
-    Queue, Scope, StatusRecord, Store,
+    ArtifactRecord, FIELD_HEAD, Flag, Found, Header, Index, InputRecord, Kind, Mark, Memory,
+    NoRoom, Owner, Pos, Queue, StatusRecord, Store,
 };
 use crate::json::{MAX_DEPTH, Text};
 use crate::model::{Body, CallerId, Emit, Field, TaskId, TaskState};
@@ -73,21 +73,27 @@ impl<M: Memory> Store<M> {
     /// Starts a task with its first message.
     pub(crate) fn admit(
         &mut self,
-        (scope, id, context, retry): (Scope, TaskId, Text<'_>, u64),
+        (owner, id, context, retry): (Owner, TaskId, Text<'_>, u64),
         record: InputRecord,
         draft: Draft<'_>,
         now: u64,
     ) -> Result<Index, NoRoom> {
         let context = |emit: Emit<'_>| emit(Field::ContextId, Body::Id(context));
         let context = Draft::new(&context);
+        let (scope, subject) = (owner.scope, owner.stored());
         let blocks = Pos::NONE
-            .blocks_for(context.len + size_of::<InputRecord>() + draft.len)
+            .blocks_for(context.len + subject.len() + size_of::<InputRecord>() + draft.len)
             .saturating_add(1);
         let credit = self.credit_for_turn(0, blocks)?;
         let usage = Usage { blocks: credit, tasks: 1 };
         self.make_room(Claim { caller: scope.caller, usage, task: Index::NONE, now })?;
         let index = self.create(scope, id, retry, credit, now);
         self.write(index, &[], context);
+        if !subject.is_empty() {
+            self.write(index, subject, Draft::new(&|_| ()));
+            self.slot_mut(index).mark(Mark::HasSubject);
+            self.has_subjects = true;
+        }
         self.write_input(index, record, draft);
         Ok(index)
     }

@@ -10,6 +10,7 @@ mod evict;
 mod index;
 mod list;
 mod log;
+mod owner;
 mod private;
 mod queue;
 mod record;
@@ -34,6 +35,8 @@ pub(crate) use room::{Full, NoRoom, RESERVE_BYTES};
 pub(crate) use slot::{Index, Key, Mark, Scope, Slot};
 pub(crate) use table::Table;
 pub(crate) use webhooks::WebhookRecord;
+
+pub(crate) use owner::Owner;
 
 use crate::model::{AgentId, CallerId};
 
@@ -85,6 +88,8 @@ pub(crate) struct Store<M> {
     blocks: Blocks,
     /// How many slots have ever been used.
     slots_touched: u32,
+    /// One more than the number of the last caller who has ever had a task.
+    callers_seen: u16,
     free_slots: Index,
     rings: [Ring; queue::COUNT],
     /// No webhook needs looking at before this time.
@@ -93,6 +98,8 @@ pub(crate) struct Store<M> {
     pub(crate) disk_failing: bool,
     /// A saved task is being rebuilt. It needs no room to grow, and may evict nothing.
     pub(crate) restoring: bool,
+    /// Some task has had a subject, so a scope's lists may hold those of several owners.
+    pub(crate) has_subjects: bool,
     /// Counts every change of status; it orders tasks without a clock.
     sequence: u64,
     held: Usage,
@@ -127,11 +134,13 @@ impl<M: Memory> Store<M> {
             slots,
             blocks,
             slots_touched: 0,
+            callers_seen: 0,
             free_slots: Index::NONE,
             rings: [Ring::EMPTY; _],
             owing_due: u64::MAX,
             disk_failing: false,
             restoring: false,
+            has_subjects: false,
             sequence: 0,
             held: Usage::default(),
             beyond_shares: Usage::default(),
@@ -148,8 +157,9 @@ impl<M: Memory> Store<M> {
         table.get_mut(self.memory.as_mut(), row)
     }
 
-    pub(crate) fn callers(&self) -> impl Iterator<Item = CallerId> + Clone + use<M> {
-        (0..self.shape.callers).map(CallerId)
+    /// All who may have a task. Most rows are kept for callers that a host may add.
+    pub(crate) fn callers(&self) -> impl ExactSizeIterator<Item = CallerId> + Clone + use<M> {
+        (0..self.callers_seen).map(CallerId)
     }
 
     pub(crate) fn agents(&self) -> impl Iterator<Item = AgentId> + use<M> {
@@ -165,7 +175,7 @@ impl<M: Memory> Store<M> {
         self.agents().map(move |agent| Scope { caller, agent })
     }
 
-    /// The callers that have any task. Most rows are kept for callers that a host may add.
+    /// The callers that have any task.
     pub(crate) fn holders(&self) -> impl Iterator<Item = CallerId> {
         self.callers().filter(|&caller| self.account(caller).held.tasks > 0)
     }

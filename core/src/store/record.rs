@@ -194,6 +194,19 @@ impl<M: Memory> Store<M> {
     /// Reads a field and the length of its body, and stops at the body.
     #[inline]
     pub(crate) fn field(&self, at: &mut Pos) -> (Field, usize) {
+        if crate::HAS_FLASH_TO_SPARE
+            && let Some(&[field, len @ ..]) = self.peek::<FIELD_HEAD>(*at)
+        {
+            let field = Field::from_integer(field).unwrap_or(Field::Stop);
+            let (head, len) = if field.has_body() { (FIELD_HEAD, len) } else { (1, [0; _]) };
+            *at = at.within_block(head);
+            return (field, u32::from_le_bytes(len) as usize);
+        }
+        self.field_across_blocks(at)
+    }
+
+    #[cfg_attr(feature = "boxed", cold)]
+    fn field_across_blocks(&self, at: &mut Pos) -> (Field, usize) {
         let field = Field::from_integer(self.get(at)).unwrap_or(Field::Stop);
         (field, if field.has_body() { u32::from_le_bytes(self.get(at)) as usize } else { 0 })
     }

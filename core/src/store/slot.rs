@@ -31,7 +31,7 @@ pub(crate) struct Key {
     pub(crate) as_of: u64,
 }
 
-/// One caller's dealings with one agent. No operation sees beyond its scope.
+/// One caller's dealings with one agent.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Scope {
     pub(crate) caller: CallerId,
@@ -54,6 +54,8 @@ pub(crate) enum Mark {
     Restored = 32,
     /// It has led to a task that its log does not list.
     TreeIsCut = 64,
+    /// Its log has a subject.
+    HasSubject = 128,
 }
 
 #[derive(Clone, Copy, Pod, Zeroable)]
@@ -182,6 +184,7 @@ impl<M: Memory> Store<M> {
     ) -> Index {
         let index = self.take_slot();
         let head = self.take_block();
+        self.callers_seen = self.callers_seen.max(scope.caller.0 + 1);
         self.sequence += 1;
         let sequence = self.sequence;
         self.recount(index, |slot| {

@@ -3,9 +3,11 @@
 use super::framing::JSON;
 use super::method::Method;
 use super::rest::Resource;
-use super::{Carrier, Dialect, Framing, Operation, Refusal, Request, Site, Version, params, rpc};
+use super::{
+    Carrier, Dialect, Framing, Operation, Refusal, Request, Site, Version, grpc, params, rpc,
+};
 use crate::json::{Text, Value};
-use crate::model::{AgentId, CallerId, Error, ErrorKind, Message};
+use crate::model::{AgentId, CallerId, Error, ErrorKind, Message, Subject};
 
 /// The deepest nesting in a request. It leaves room for a reply to wrap what was sent.
 const MAX_NESTING: u32 = 64;
@@ -90,7 +92,8 @@ impl Call<'_> {
         }
         match operation {
             Ok(operation) => {
-                Ok(Request { caller: self.caller, agent: self.agent, framing, operation })
+                let (caller, subject) = (self.caller, Subject::NONE);
+                Ok(Request { caller, subject, agent: self.agent, framing, operation })
             }
             Err(error) => Err(Refusal::new(framing, error)),
         }
@@ -103,11 +106,12 @@ impl Call<'_> {
         site: &impl Site,
     ) -> Result<Operation<'b>, Error> {
         framing.stream = self.resource.is_some_and(|resource| resource.method.streams());
+        let is_grpc = framing.carrier.is_grpc();
         let (method, params) = match self.resource {
             None => rpc::read(parse(body)?, framing, site.versions())?,
             Some(resource) => (
                 resource.method,
-                if resource.has_body() { parse(body)? } else { Value::EMPTY_OBJECT },
+                if resource.has_body() || is_grpc { parse(body)? } else { Value::EMPTY_OBJECT },
             ),
         };
         if method.is_push() && !site.pushes(self.agent) {
@@ -117,8 +121,10 @@ impl Call<'_> {
             let message = "the agent requires an extension; name those that its card marks required in A2A-Extensions";
             return Err(Error::new(ErrorKind::ExtensionRequired, message));
         }
-        params::check_tenant(params, site.tenant(self.agent))?;
+        // In gRPC the tenant has chosen the agent.
+        params::check_tenant(params, site.tenant(self.agent).filter(|_| !is_grpc))?;
         let operation = match self.resource {
+            _ if is_grpc => grpc::operation(method, params, framing.dialect)?,
             Some(resource) if !resource.has_body() => resource.read_url(framing.dialect)?,
             Some(resource) if method.is_push() => {
                 params::create_webhook(params, Some(resource.task), framing.dialect)?

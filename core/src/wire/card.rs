@@ -5,7 +5,7 @@ use core::hash::Hasher;
 
 use super::client::Binding;
 use super::head::API_KEY_HEADER;
-use super::{Version, Versions};
+use super::{ListedIssuer, Version, Versions};
 use crate::json::{Out, Text, Writer};
 use crate::model::{Card, Extension, Skill};
 
@@ -30,10 +30,27 @@ pub struct Listing<'a> {
     pub api_key: bool,
     /// Whether a client certificate does.
     pub mutual_tls: bool,
+    /// Those whose tokens do.
+    #[cfg(feature = "oauth")]
+    pub(crate) issuers: &'a [ListedIssuer<'a>],
     /// Whether push notifications are sent.
     pub push: bool,
     /// Whether there is an extended card.
     pub extended_card: bool,
+    #[doc(hidden)]
+    pub grpc: Option<&'a GrpcListing<'a>>,
+}
+
+/// Where an agent is over gRPC.
+#[doc(hidden)]
+#[derive(Clone, Copy, Debug)]
+pub struct GrpcListing<'a> {
+    /// `HOST:PORT`
+    pub address: &'a str,
+    /// What tells it from the others there.
+    pub tenant: &'a str,
+    /// Whether it gets the calls that have no tenant. No call in 0.3 has one.
+    pub is_default: bool,
 }
 
 impl<'a> Listing<'a> {
@@ -47,8 +64,11 @@ impl<'a> Listing<'a> {
             bearer: false,
             api_key: false,
             mutual_tls: false,
+            #[cfg(feature = "oauth")]
+            issuers: &[],
             push: false,
             extended_card: false,
+            grpc: None,
         }
     }
 
@@ -87,6 +107,10 @@ impl<'a> Listing<'a> {
         json.key("url").joined(&[Text::new(self.url), Text::new("/a2a")]);
     }
 
+    fn grpc_in(&self, version: Version) -> Option<&GrpcListing<'_>> {
+        self.grpc.filter(|grpc| crate::GRPC && (version == Version::V1_0 || grpc.is_default))
+    }
+
     fn interfaces(&self, legacy: bool, json: &mut Writer<'_>) {
         json.key("supportedInterfaces").array(|list| {
             if crate::MQTT && self.url.starts_with("mqtt") {
@@ -109,6 +133,17 @@ impl<'a> Listing<'a> {
                     }
                 });
             }
+            for version in self.versions.iter() {
+                let Some(grpc) = self.grpc_in(version) else { continue };
+                list.object(|json| {
+                    json.member("url", grpc.address);
+                    json.member("protocolBinding", Binding::Grpc.as_str());
+                    json.member("protocolVersion", version.as_str());
+                    if version == Version::V1_0 {
+                        json.member("tenant", grpc.tenant);
+                    }
+                });
+            }
         });
         if legacy {
             json.member("protocolVersion", "0.3.0");
@@ -119,6 +154,12 @@ impl<'a> Listing<'a> {
                     list.object(|json| {
                         self.endpoint(json);
                         json.member("transport", binding.as_str());
+                    });
+                }
+                if let Some(grpc) = self.grpc_in(Version::V0_3) {
+                    list.object(|json| {
+                        json.member("url", grpc.address);
+                        json.member("transport", Binding::Grpc.as_str());
                     });
                 }
             });
@@ -156,12 +197,30 @@ impl<'a> Listing<'a> {
         }
     }
 
+    /// Lists these issuers. Without the feature `oauth` there are none.
+    #[doc(hidden)]
+    pub const fn with_issuers(self, _issuers: &'a [ListedIssuer<'a>]) -> Self {
+        Self {
+            #[cfg(feature = "oauth")]
+            issuers: _issuers,
+            ..self
+        }
+    }
+
+    const fn issuers(&self) -> &'a [ListedIssuer<'a>] {
+        #[cfg(feature = "oauth")]
+        return self.issuers;
+        #[cfg(not(feature = "oauth"))]
+        &[]
+    }
+
     fn security(&self, legacy: bool, json: &mut Writer<'_>) {
         let offered = [self.bearer, self.api_key, self.mutual_tls];
         let schemes = || {
             SCHEMES.iter().zip(offered).filter(|&(_, offered)| offered).map(|(scheme, _)| scheme)
         };
-        if schemes().next().is_none() {
+        let issuers = self.issuers();
+        if schemes().next().is_none() && issuers.is_empty() {
             return;
         }
         let members = |members: &[(&str, &str)], json: &mut Writer<'_>| {
@@ -174,6 +233,7 @@ impl<'a> Listing<'a> {
                     members(if legacy { scheme.legacy } else { &[] }, json);
                 });
             }
+            issuers.iter().for_each(|issuer| issuer.write_scheme(legacy, json));
         });
         // Any one of them will do.
         json.key("securityRequirements").array(|list| {
@@ -182,10 +242,12 @@ impl<'a> Listing<'a> {
                     json.key("schemes").object(|json| json.key(scheme.name).object(|_| {}))
                 })
             });
+            issuers.iter().for_each(|issuer| issuer.write_requirements(false, list));
         });
         if legacy {
             json.key("security").array(|list| {
-                schemes().for_each(|scheme| list.object(|json| json.key(scheme.name).texts(&[])))
+                schemes().for_each(|scheme| list.object(|json| json.key(scheme.name).texts(&[])));
+                issuers.iter().for_each(|issuer| issuer.write_requirements(true, list));
             });
         }
     }

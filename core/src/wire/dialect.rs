@@ -170,8 +170,10 @@ impl Dialect {
 
     /// Accepts any dialect's name: they do not clash, and peers mix them.
     pub(super) fn state_named(name: Text<'_>) -> Option<TaskState> {
+        let plain = name.as_str();
+        let is_it = |known| plain.map_or_else(|| name == known, |plain| plain == known);
         let named = |state| {
-            [Self::V1, Self::Rpc03, Self::Rest03].iter().any(|d| name == d.state_name(state))
+            [Self::V1, Self::Rpc03, Self::Rest03].iter().any(|d| is_it(d.state_name(state)))
         };
         (0..).map_while(TaskState::from_number).find(|&state| named(state))
     }
@@ -180,7 +182,7 @@ impl Dialect {
 /// As 1.0 spells it, less the prefix: `INPUT_REQUIRED`.
 impl fmt::Display for TaskState {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(Dialect::V1.state_name(*self).trim_start_matches(STATE_PREFIX))
+        f.write_str(Dialect::V1.state_name(*self).get(STATE_PREFIX.len()..).unwrap_or_default())
     }
 }
 

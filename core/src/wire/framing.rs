@@ -35,10 +35,12 @@ pub(crate) struct Framing {
 
 /// What brought a request. All but HTTP tell events apart by themselves, and need no SSE.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[cfg_attr(not(feature = "mqtt"), expect(dead_code, reason = "only that module makes them"))]
+#[cfg_attr(not(feature = "mqtt"), expect(dead_code, reason = "only that module makes two"))]
 pub(crate) enum Carrier {
     Http,
     Bare,
+    /// All of a request is in its body, and a refusal has 1.0's shape in either version.
+    Grpc,
     /// A task id that the node does not know is the requester's choice for a new task.
     Mqtt,
     /// The requester has said that its task id is an old one.
@@ -46,6 +48,10 @@ pub(crate) enum Carrier {
 }
 
 impl Carrier {
+    pub(super) const fn is_grpc(self) -> bool {
+        crate::GRPC && matches!(self, Self::Grpc)
+    }
+
     pub(crate) const fn is_mqtt(self) -> bool {
         crate::MQTT && matches!(self, Self::Mqtt | Self::MqttContinuing)
     }

@@ -118,7 +118,13 @@ impl core::hash::Hash for Credential<'_> {
     }
 }
 
-impl Credential<'_> {
+impl<'h> Credential<'h> {
+    /// For a host that must read a signed token to check it.
+    #[doc(hidden)]
+    pub const fn expose(self) -> &'h [u8] {
+        self.0
+    }
+
     /// Which of `tokens` it is. All are compared, in a time that depends only on their lengths.
     /// An empty one matches nothing.
     pub fn position<'t>(&self, tokens: impl IntoIterator<Item = &'t str>) -> Option<usize> {

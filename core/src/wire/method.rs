@@ -4,7 +4,8 @@ use super::Version;
 use crate::json::Text;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Method {
+#[doc(hidden)]
+pub enum Method {
     Send,
     Stream,
     Get,
@@ -37,7 +38,12 @@ const RPC_NAMES: [(Method, &str, &str); 11] = [
 const MAX_NAME: usize = 48;
 
 impl Method {
-    pub(super) const fn streams(self) -> bool {
+    pub(super) fn all() -> impl Iterator<Item = Self> {
+        RPC_NAMES.iter().map(|&(method, ..)| method)
+    }
+
+    #[doc(hidden)]
+    pub const fn streams(self) -> bool {
         matches!(self, Self::Stream | Self::Subscribe)
     }
 

@@ -1,14 +1,17 @@
 //! The protocol as it travels: routes, versions, dialects and framing.
 //!
 //! This is the only layer that knows how the versions differ. Each operation is read into one
-//! neutral [`Request`], whichever of JSON-RPC and REST carried it.
+//! neutral [`Request`], whichever binding carried it.
 
 mod call;
 mod card;
 pub mod client;
 mod dialect;
 mod framing;
+#[doc(hidden)]
+pub mod grpc;
 mod head;
+mod issuer;
 mod method;
 #[cfg(feature = "mqtt")]
 #[doc(hidden)]
@@ -26,11 +29,13 @@ mod site;
 mod version;
 
 pub use call::{Call, takes_media_type};
-pub use card::Listing;
+pub use card::{GrpcListing, Listing};
 pub(crate) use dialect::Dialect;
 pub(crate) use framing::{Carrier, Framing};
 pub use framing::{KEEP_ALIVE, KEEP_ALIVE_AFTER, ResponseHead};
 pub use head::{Credential, Credentials, Head};
+#[doc(hidden)]
+pub use issuer::ListedIssuer;
 pub use read::{read_event, read_webhook};
 pub use refusal::Refusal;
 pub use request::Request;

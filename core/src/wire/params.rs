@@ -152,7 +152,7 @@ fn configure<'a>(
     Ok(())
 }
 
-fn history_length(member: &Member<'_>, dialect: Dialect) -> Result<Option<u32>, Error> {
+pub(super) fn history_length(member: &Member<'_>, dialect: Dialect) -> Result<Option<u32>, Error> {
     // The 0.3 proto cannot tell 0 from unset, and defines it as no limit.
     Ok(member.count()?.filter(|&length| length > 0 || dialect != Dialect::Rest03))
 }

@@ -63,7 +63,7 @@ pub(super) const fn codes(kind: ErrorKind) -> Codes {
     match kind {
         K::Parse => a2a(-32700, 400, 400, ARGUMENT, "PARSE_ERROR"),
         K::InvalidRequest => a2a(-32600, 400, 400, ARGUMENT, "INVALID_REQUEST"),
-        K::MethodNotFound => a2a(-32601, 404, 404, "NOT_FOUND", "METHOD_NOT_FOUND"),
+        K::MethodNotFound => a2a(-32601, 404, 404, "UNIMPLEMENTED", "METHOD_NOT_FOUND"),
         K::InvalidParams => a2a(-32602, 400, 422, ARGUMENT, "INVALID_PARAMS"),
         K::Internal => a2a(-32603, 500, 500, "INTERNAL", "INTERNAL_ERROR"),
         K::TaskNotFound => a2a(-32001, 404, 404, "NOT_FOUND", "TASK_NOT_FOUND"),
@@ -153,7 +153,8 @@ impl Refusal {
     /// Writes the body with other words than the error's, which can hold nothing of a request.
     #[doc(hidden)]
     pub fn write_saying(&self, words: &dyn Display, field: Option<&dyn Display>, out: Out<'_>) {
-        let (is_rpc, is_1_0) = (self.framing.is_rpc, self.framing.dialect == Dialect::V1);
+        let is_rpc = self.framing.is_rpc;
+        let is_1_0 = self.framing.dialect == Dialect::V1 || self.framing.carrier.is_grpc();
         let mut codes = codes(self.error.kind());
         let of_profile =
             profile_error(self.error.kind()).filter(|_| self.framing.carrier.is_mqtt());

@@ -2,7 +2,9 @@
 
 use super::{Framing, Refusal, ResponseHead, Version};
 use crate::json::{Out, Value};
-use crate::model::{AgentId, CallerId, Error, Id, Message, TaskId, TaskState, Timestamp, Webhook};
+use crate::model::{
+    AgentId, CallerId, Error, Id, Message, Subject, TaskId, TaskState, Timestamp, Webhook,
+};
 
 /// The most tasks on a page, as the protocol sets it.
 pub(crate) const MAX_PAGE: usize = 100;
@@ -11,12 +13,19 @@ pub(crate) const MAX_PAGE: usize = 100;
 #[derive(Debug)]
 pub struct Request<'a> {
     pub(crate) caller: CallerId,
+    pub(crate) subject: Subject,
     pub(crate) agent: AgentId,
     pub(crate) framing: Framing,
     pub(crate) operation: Operation<'a>,
 }
 
 impl<'a> Request<'a> {
+    /// Makes it the request of one of its caller's subjects.
+    #[doc(hidden)]
+    pub const fn set_subject(&mut self, subject: Subject) {
+        self.subject = subject;
+    }
+
     /// The message, if this is a send.
     pub fn message(&self) -> Option<&Message<'a>> {
         match &self.operation {

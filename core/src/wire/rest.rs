@@ -57,12 +57,12 @@ impl<'h> Resource<'h> {
         Ok(Self { method, task, webhook, query })
     }
 
-    /// Whether the parameters are in the body. Other bodies only repeat the URL, and are ignored.
-    /// Enough to read a send, whose URL names nothing.
-    pub(super) const fn without_names(&self) -> Resource<'static> {
-        Resource { method: self.method, task: "", webhook: "", query: "" }
+    /// One whose URL names nothing, such as a send.
+    pub(super) const fn of(method: Method) -> Self {
+        Self { method, task: "", webhook: "", query: "" }
     }
 
+    /// Whether the parameters are in the body. Other bodies only repeat the URL, and are ignored.
     pub(super) fn has_body(&self) -> bool {
         matches!(self.method, Method::Send | Method::Stream | Method::CreatePush)
     }

@@ -155,6 +155,7 @@ impl Simulation {
         let Task { id, caller, .. } = &self.tasks[task];
         self.bench.node.find_task(
             CallerId(*caller),
+            None,
             AgentId(0),
             id.as_str().into(),
             self.bench.now(),

@@ -38,6 +38,9 @@ pub(super) const ALL: &[Entry] = &[
     Entry::Part(monitor::PLUG),
     Entry::Part(on_finish::PLUG),
     optional!("state" => crate::state::PLUG, "server.state_dir"),
+    // Without it, `jwt` and `oauth` are refused where they are read.
+    #[cfg(feature = "oauth")]
+    Entry::Part(crate::hub::jwt::PLUG),
     optional!("push" => crate::binding::push::PLUG, "agents.*.push"),
     optional!("mqtt" => crate::binding::mqtt::PLUG, "mqtt"),
     optional!("discovery" => crate::discovery::PLUG, "discovery.enabled"),
@@ -45,6 +48,7 @@ pub(super) const ALL: &[Entry] = &[
     optional!("triggers" => crate::triggers::PLUG, "triggers"),
     optional!("console" => crate::console::PLUG, "server.console"),
     optional!("cors" => , "server.cors"),
+    optional!("grpc" => , "server.grpc"),
     optional!("delegation" => , "agents.*.delegates"),
     optional!("tls" => , "server.tls"),
 ];

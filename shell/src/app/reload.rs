@@ -31,7 +31,8 @@ impl Reloader {
         changes.kept_root = directory.kept_root().map(str::to_owned);
         changes.unguarded = unguarded(&hub.directory(), &directory);
         reloadable(&parts).try_for_each(|part| part.check(&directory))?;
-        self.check_room(&lineup, &directory, &parts, &changes)?;
+        let ceiling = self.check_room(&lineup, &directory, &parts, &changes)?;
+        config.http.grpc = http.front.has_grpc;
         let tls = config.http.acceptor(&directory)?;
         let of_parts = parts.into_iter().map(|part| part.reload(hub, &directory));
         let of_parts = of_parts.collect::<Result<Vec<_>, _>>()?;
@@ -42,6 +43,11 @@ impl Reloader {
         for (name, peer) in lineup.peers().filter_map(|name| before.named.get_key_value(name)) {
             peers.named.entry(name.clone()).or_insert_with(|| peer.clone());
         }
+        for (name, peer) in &peers.named {
+            before.named.get(name).inspect(|before| peer.carry_on_from(before));
+        }
+        before.connector.pool.set_room(ceiling.outgoing);
+        Arc::make_mut(&mut peers.connector).pool = Arc::clone(&before.connector.pool);
         hub.reload(lineup, directory, peers);
         of_parts.into_iter().for_each(|apply| apply());
         http.replace_tls(tls);
@@ -67,13 +73,13 @@ impl Reloader {
         directory: &Directory,
         parts: &[Box<dyn NodePart>],
         changes: &Changes,
-    ) -> Result<(), SetupError> {
+    ) -> Result<Ceiling, SetupError> {
         let outline = Outline { limits: &self.hub.limits, directory };
         let mut ceiling = with_reloadable(&self.fixed, &outline, lineup, parts);
         let descriptors = self.http.make_room_for(directory, &mut ceiling);
         let (needed, printed) = (ceiling.total(), self.hub.ceiling);
         if needed.0 <= printed.0 {
-            return descriptors;
+            return descriptors.map(|()| ceiling);
         }
         let (growth, over) = (changes.growth(), (needed.0 - printed.0).div_ceil(1024));
         let waiting = if lineup.has_old_work() {

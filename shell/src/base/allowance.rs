@@ -129,7 +129,7 @@ impl Allowance {
         Gathering::new(self)
     }
 
-    pub(super) fn patience(&self) -> Duration {
+    pub(crate) fn patience(&self) -> Duration {
         if MQTT && self.is_holding { Self::PATIENCE_WHILE_HOLDING } else { Self::PATIENCE }
     }
 

@@ -1,7 +1,7 @@
 //! Bytes in flight, counted against the `buffers` limit.
 
 use std::fmt;
-use std::ops::Deref;
+use std::ops::{Deref, DerefMut};
 use std::sync::{Arc, Mutex, Weak};
 use std::time::Duration;
 
@@ -78,6 +78,25 @@ impl Buffer {
         if total > self.permit.amount() && !self.permit.resize(total, patience).await {
             return Err(NO_ROOM);
         }
+        self.grow(total)
+    }
+
+    /// Makes room for `total` bytes, and in the same wait takes `beside` for `other`. Both are empty,
+    /// and one caller's.
+    pub(crate) async fn reserve_with(
+        &mut self,
+        total: usize,
+        other: &mut Self,
+        beside: usize,
+        patience: Duration,
+    ) -> Result<(), Error> {
+        self.draw_for(total)?;
+        other.draw_for(beside)?;
+        let short = beside.saturating_sub(other.permit.amount());
+        if !self.permit.resize(total + short, patience).await {
+            return Err(NO_ROOM);
+        }
+        other.permit.take_from(&mut self.permit, short);
         self.grow(total)
     }
 
@@ -158,6 +177,14 @@ impl Buffer {
             }
         }
     }
+
+    /// Sets the length, within the room that has been made. What it gains is of no set value.
+    pub(crate) fn resize_reserved(&mut self, new_len: usize) {
+        match &mut self.storage {
+            Storage::Heap(bytes) => bytes.resize(new_len, 0),
+            Storage::Mapped(_, len) => *len = new_len,
+        }
+    }
 }
 
 impl Drop for Buffer {
@@ -177,6 +204,15 @@ impl Deref for Buffer {
         match &self.storage {
             Storage::Heap(bytes) => bytes,
             Storage::Mapped(map, len) => &map[..*len],
+        }
+    }
+}
+
+impl DerefMut for Buffer {
+    fn deref_mut(&mut self) -> &mut [u8] {
+        match &mut self.storage {
+            Storage::Heap(bytes) => bytes,
+            Storage::Mapped(map, len) => &mut map[..*len],
         }
     }
 }

@@ -6,6 +6,8 @@ use super::{SetupError, Table, read_text};
 
 /// What stands in a text where a secret was.
 pub(crate) const HIDDEN: &str = "[hidden]";
+/// A shorter text may be part of any sentence, and gives little away.
+const TELLING_LEN: usize = 8;
 const RANDOM_BYTES: usize = 32;
 
 /// It has neither `Debug` nor `Display`, so that it cannot reach a log by accident.
@@ -23,8 +25,38 @@ impl Secret {
         Ok(Self(random.map(|byte| format!("{byte:02x}")).concat()))
     }
 
+    pub(crate) fn is_telling(&self) -> bool {
+        self.0.len() >= TELLING_LEN
+    }
+
+    /// Hides its start too, where a quotation was cut within it.
     pub(crate) fn hide_in(&self, text: String) -> String {
-        text.replace(&self.0, HIDDEN)
+        let Some(start) = self.0.get(..TELLING_LEN) else { return self.hide_as_word(&text) };
+        let mut text = text.replace(&self.0, HIDDEN);
+        let cut_start = |text: &str| {
+            text.match_indices(start).find_map(|(at, _)| {
+                let same = text[at..].bytes().zip(self.0.bytes()).take_while(|(a, b)| a == b);
+                let end = at + same.count();
+                text.get(end..)?.starts_with('…').then_some(at..end)
+            })
+        };
+        if let Some(range) = cut_start(&text) {
+            text.replace_range(range, HIDDEN);
+        }
+        text
+    }
+
+    /// To hide a short one within other words would garble them, and so give it away.
+    fn hide_as_word(&self, text: &str) -> String {
+        let (mut shown, mut from) = (String::new(), 0);
+        for (at, found) in text.match_indices(&self.0) {
+            let (end, is_letter) = (at + found.len(), |it: char| it.is_ascii_alphabetic());
+            if !text[..at].ends_with(is_letter) && !text[end..].starts_with(is_letter) {
+                shown.extend([&text[from..at], HIDDEN]);
+                from = end;
+            }
+        }
+        shown + &text[from..]
     }
 
     pub(crate) fn new(text: &str) -> Result<Self, &'static str> {
@@ -71,5 +103,21 @@ impl<'de> Deserialize<'de> for Secret {
         String::deserialize(deserializer)
             .map(Self)
             .map_err(|_| serde::de::Error::custom("a secret must be in quotes"))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_long_secret_is_hidden_anywhere_and_a_short_one_where_it_is_a_word() {
+        for (secret, text, shown) in [
+            ("0123456789", "a0123456789b, 012345678…", "a[hidden]b, [hidden]…"),
+            ("0123456789", "012345678 é…", "012345678 é…"),
+            ("s", "the issuer says key=s, s", "the issuer says key=[hidden], [hidden]"),
+        ] {
+            assert_eq!(Secret::new(secret).unwrap().hide_in(text.to_owned()), shown);
+        }
     }
 }

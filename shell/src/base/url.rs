@@ -124,13 +124,28 @@ impl Url {
         &self.path
     }
 
+    pub(crate) fn query(&self) -> &str {
+        &self.query
+    }
+
     /// The path and query.
     pub(crate) fn target(&self) -> String {
         format!("{}{}", self.path, self.query)
     }
 
+    /// For a request, and never for a message.
+    pub(crate) fn whole(&self) -> String {
+        let scheme = if self.origin.tls { "https" } else { "http" };
+        format!("{scheme}://{}{}", self.authority, self.target())
+    }
+
     pub(crate) fn with_path(&self, path: String) -> Self {
         Self { path, ..self.clone() }
+    }
+
+    /// The same origin, with this path and no query.
+    pub(crate) fn at(&self, path: String) -> Self {
+        Self { path, query: String::new(), ..self.clone() }
     }
 
     /// Adds to the path, and to the query if `more` has one.
@@ -149,11 +164,9 @@ impl Url {
 
     /// Resolves a reference that may be relative to this, by RFC 3986.
     pub(crate) fn join(&self, reference: &str) -> Result<Self, BadUrl> {
-        let scheme = if self.origin.tls { "https" } else { "http" };
-        let base = format!("{scheme}://{}{}", self.authority, self.target());
         // Which characters a URL may hold is for the one parser above to say.
         let reference = IriRef::parse_unchecked(reference.trim());
-        Iri::parse_unchecked(base).resolve_unchecked(&reference).as_str().parse()
+        Iri::parse_unchecked(self.whole()).resolve_unchecked(&reference).as_str().parse()
     }
 }
 

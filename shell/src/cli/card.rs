@@ -103,8 +103,8 @@ fn show(card: &RemoteCard<'_>, output: &mut Output) -> io::Result<()> {
     for (index, interface) in card.interfaces().enumerate() {
         // A card for both versions lists the older interfaces twice.
         let same = |earlier: a2a_mote_core::wire::client::Interface<'_>| {
-            (earlier.url, earlier.binding, earlier.protocol())
-                == (interface.url, interface.binding, interface.protocol())
+            (earlier.url, earlier.binding, earlier.any_protocol())
+                == (interface.url, interface.binding, interface.any_protocol())
         };
         if !card.interfaces().take(index).any(same) {
             text.field(

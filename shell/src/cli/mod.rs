@@ -24,6 +24,8 @@ mod mcp;
 mod new_file;
 #[cfg(feature = "nostr")]
 mod nostr_key;
+#[cfg_attr(not(feature = "oauth"), path = "oauth/absent.rs")]
+mod oauth;
 mod output;
 mod parts;
 #[cfg(feature = "discovery")]
@@ -202,7 +204,9 @@ pub fn main() -> ExitCode {
     let level = if cli.debug { "a2a_mote=debug" } else { "a2a_mote=info" };
     env_logger::Builder::from_env(env_logger::Env::new().filter_or("MOTE_LOG", level))
         .format(|out, record| {
-            writeln!(out, "{}: {}", record.level().as_str().to_lowercase(), record.args())
+            let level = ["error: ", "warn: ", "info: ", "debug: ", "trace: "];
+            out.write_all(level[record.level() as usize - 1].as_bytes())?;
+            writeln!(out, "{}", record.args())
         })
         .target(env_logger::Target::Pipe(Box::new(Stderr)))
         .init();

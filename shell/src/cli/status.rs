@@ -50,14 +50,15 @@ fn show(status: Value<'_>, output: &mut Output) -> io::Result<()> {
     let text = &mut output.text;
     items("agents").try_for_each(|name| text.optional("Agent", name.as_text()))?;
     text.field("Memory", format_args!("{} of {}", size("residentBytes"), size("ceilingBytes")))?;
-    let tasks = number(status, "tasks").unwrap_or(0);
+    let counted = |tasks| format!("{tasks} {}", if tasks == 1 { "task" } else { "tasks" });
+    let tasks = counted(number(status, "tasks").unwrap_or(0));
     // An older node does not give its limits.
     let limits = number(status, "taskLimit")
         .map(|tasks| format!("; the limits are {tasks} and {}", size("storeLimitBytes")))
         .unwrap_or_default();
-    text.field("Stored", format_args!("{tasks} tasks in {}{limits}", size("storeBytes")))?;
+    text.field("Stored", format_args!("{tasks} in {}{limits}", size("storeBytes")))?;
     let evicted = number(status, "evicted").filter(|&count| count > 0);
-    text.optional("Evicted", evicted.map(|count| format!("{count} tasks, for their room")))?;
+    text.optional("Evicted", evicted.map(|count| format!("{}, to make room", counted(count))))?;
     text.optional(
         "Disk",
         status

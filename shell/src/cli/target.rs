@@ -40,7 +40,7 @@ pub(super) struct Target {
     #[arg(long, global = true, value_name = "VERSION", env = "A2ACLI_A2A_VERSION")]
     a2a_version: Option<Version>,
 
-    /// Prefer this binding: jsonrpc or rest (repeatable, best first)
+    /// Prefer this binding: jsonrpc, rest or grpc (repeatable, best first)
     #[arg(long, global = true, value_name = "BINDING", env = "A2ACLI_TRANSPORT", value_parser = Peer::transport)]
     transport: Vec<Binding>,
 
@@ -65,6 +65,9 @@ pub(super) struct Target {
     /// An API key, sent where the card says
     #[arg(long, global = true, value_name = "KEY", env = "A2ACLI_API_KEY", hide_env_values = true)]
     api_key: Option<String>,
+
+    #[command(flatten)]
+    oauth: super::oauth::Flags,
 
     /// Another header (repeatable)
     #[arg(long, global = true, value_name = "NAME:VALUE")]
@@ -212,7 +215,12 @@ impl Target {
                 .transpose()
                 .map_err(|fault| SetupError::new(format_args!("{flag} {fault}")))
         };
-        peer.token = secret("--bearer", &self.bearer)?.or(peer.token);
+        // These flags are never left over in the environment, as a token may be.
+        match (self.oauth.tokens(self.allow_http)?, secret("--bearer", &self.bearer)?) {
+            (oauth @ Some(_), _) => (peer.oauth, peer.token) = (oauth, None),
+            (None, token @ Some(_)) => (peer.oauth, peer.token) = (None, token),
+            (None, None) => {}
+        }
         peer.api_key = secret("--api-key", &self.api_key)?.or(peer.api_key);
         peer.endpoint = self.endpoint.as_deref().map(str::parse).transpose()?.or(peer.endpoint);
         let given =

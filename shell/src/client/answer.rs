@@ -39,7 +39,13 @@ impl Answer {
 
     /// The answer to a send: a task or a message.
     pub fn event(&self) -> Result<Event<'_>, CallError> {
-        self.protocol.event(self.result()?).map_err(CallError::invalid)
+        self.read().map(|(_, event)| event)
+    }
+
+    /// The event, and the result that it was read from.
+    pub(super) fn read(&self) -> Result<(Value<'_>, Event<'_>), CallError> {
+        let result = self.result()?;
+        Ok((result, self.protocol.event(result).map_err(CallError::invalid)?))
     }
 
     /// The task, from a get, a cancel, or a send that made one.

@@ -87,7 +87,9 @@ impl Client {
                 Err(error) => error,
             };
             let never_reached = retries == 0 && error.cause == Cause::Unreachable;
-            let pause = self.link.transport.pause(retries, &error);
+            // Keeping connections must add no way to run twice, and only a mote is known to tell.
+            let may_run_twice = is_send && error.has_lapsed && !self.is_mote();
+            let pause = self.link.transport.pause(retries, &error).filter(|_| !may_run_twice);
             let Some(pause) = pause.filter(|_| error.is_temporary() && !never_reached) else {
                 return Err(if is_send { error.of_send(telling) } else { error });
             };

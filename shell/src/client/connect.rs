@@ -5,15 +5,20 @@ use std::sync::Arc;
 use a2a_mote_core::wire::Version;
 use a2a_mote_core::wire::client::{Binding, Protocol, RemoteCard};
 
+use super::http::is_grpc;
 use super::{
     CHUNKS_URI, COMPATIBILITY_URI, CallError, Card, Cause, Client, Delivery, Dialer, Http, Peer,
     Reference, Terms,
 };
+use crate::base::features::GRPC;
 use crate::base::{Allowance, Url};
 use crate::net::{Trust, is_loopback_host};
 
-pub(crate) const NO_INTERFACE: &str =
-    "the card lists no JSONRPC or HTTP+JSON interface for A2A 0.3 or 1.0";
+pub(crate) const NO_INTERFACE: &str = if GRPC {
+    "the card lists no JSONRPC, HTTP+JSON or GRPC interface for A2A 0.3 or 1.0"
+} else {
+    "the card lists no JSONRPC or HTTP+JSON interface for A2A 0.3 or 1.0"
+};
 
 impl Dialer {
     pub(crate) async fn connect(self, allowance: Allowance) -> Result<Client, CallError> {
@@ -61,21 +66,27 @@ impl Dialer {
         let (version, binding) = (protocol.version, protocol.binding.as_str());
         log::debug!("using A2A {version} over {binding} at {}", http.url.origin);
         let Peer { version: pinned, extensions, .. } = &http.dialer.peer;
-        let (is_pinned, extensions) = (pinned.is_some(), extensions.clone());
+        let is_pinned = pinned.is_some() || needs_1_0(protocol, http.tenant.as_deref());
+        let extensions = extensions.clone();
         let (terms, http) =
             (Terms { protocol, is_pinned, delivery, is_mote, extensions, card }, Arc::new(http));
         let trace = http.dialer.peer.trace;
-        Ok((Client { trace, ..Client::new(http.clone(), terms, allowance) }, http))
+        let means = (&http.dialer.peer, &http.dialer.connector);
+        let transport = super::oauth::with_tokens(http.clone(), means, terms.card.as_ref());
+        Ok((Client { trace, ..Client::new(transport, terms, allowance) }, http))
     }
 
     fn choose(self, card: Option<&Card>) -> Result<(Http, Protocol), CallError> {
         let Peer { version, transports, endpoint, .. } = &self.peer;
         // A pinned version that the card does not list is tried all the same.
         let chosen = card.map(Card::view).transpose()?.and_then(|view| {
-            view.choose(*version, transports).or_else(|| view.choose(None, transports))
+            view.choose_any(*version, transports).or_else(|| view.choose_any(None, transports))
         });
         let url = match (endpoint, chosen, card) {
             (Some(endpoint), ..) => endpoint.clone(),
+            (None, Some((interface, protocol)), Some(card)) if is_grpc(protocol) => {
+                usable(&grpc_url(&interface.url.to_string(), card), card)?
+            }
             (None, Some((interface, _)), Some(card)) => usable(&interface.url.to_string(), card)?,
             _ => return Err(CallError::new(Cause::CardInvalid, NO_INTERFACE)),
         };
@@ -83,11 +94,50 @@ impl Dialer {
         let listed =
             chosen.map_or(Protocol { version: Version::V1_0, binding }, |(_, listed)| listed);
         let protocol = Protocol { version: version.unwrap_or(listed.version), ..listed };
+        if is_grpc(protocol) && card.is_none() && url.path() != "/" {
+            let why = "gRPC has no paths, so this endpoint would reach the server's default agent";
+            return Err(CallError::new(Cause::Usage, why)
+                .with_hint("name the agent with -a, or leave the path out"));
+        }
+        if GRPC && transports[..] == [Binding::Grpc] && !is_grpc(protocol) {
+            let (version, instead) = (protocol.version, protocol.binding.as_str());
+            log::warn!("the card lists no gRPC for A2A {version}; using {instead}");
+        }
         let from_file = card.is_some_and(|card| card.url.is_none());
         let trust = self.trust_in(&url, if from_file { Trust::LocalFile } else { Trust::Learnt });
         let tenant = chosen.and_then(|(interface, _)| Some(interface.tenant?.to_string()));
+        if protocol.version != listed.version && needs_1_0(listed, tenant.as_deref()) {
+            let why = "the card names the agent by a tenant, which gRPC cannot carry in A2A 0.3";
+            return Err(
+                CallError::new(Cause::Usage, why).with_hint("use another transport, or 1.0")
+            );
+        }
         Ok((Http { dialer: Arc::new(self), url, trust, tenant }, protocol))
     }
+}
+
+/// Without its tenant, a call would reach whichever agent is the server's default.
+fn needs_1_0(protocol: Protocol, tenant: Option<&str>) -> bool {
+    is_grpc(protocol)
+        && protocol.version == Version::V1_0
+        && tenant.is_some_and(|it| !it.is_empty())
+}
+
+/// A gRPC address is `HOST:PORT`, which does not say whether it has TLS. It is taken to be as
+/// private as the way that its card came by.
+fn grpc_url(listed: &str, card: &Card) -> String {
+    let listed = listed.trim().trim_start_matches("dns:///");
+    let (scheme, address) = listed.split_once("://").unwrap_or(("", listed));
+    let Ok(plain) = format!("http://{address}").parse::<Url>() else { return listed.to_owned() };
+    let has_tls = match (scheme, &card.url) {
+        ("http" | "grpc", _) => false,
+        ("https" | "grpcs", _) => true,
+        ("", _) if plain.origin.port == 443 || plain.authority == plain.origin.host => true,
+        ("", Some(source)) => source.origin.tls,
+        ("", None) => !is_loopback_host(&plain.origin.host),
+        _ => return listed.to_owned(),
+    };
+    format!("{}://{address}", if has_tls { "https" } else { "http" })
 }
 
 /// The address on a card, unless it can only have made sense on the agent's own machine.
@@ -119,6 +169,24 @@ fn usable(listed: &str, card: &Card) -> Result<Url, CallError> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_grpc_address_has_tls_as_its_card_did() {
+        for (listed, source, expected) in [
+            ("pi:9", "http://pi/card", "http://pi:9"),
+            ("pi:9", "https://pi/card", "https://pi:9"),
+            ("pi:443", "http://pi/card", "https://pi:443"),
+            ("dns:///pi", "http://pi/card", "https://pi"),
+            ("http://pi:9/grpc", "https://pi/card", "http://pi:9/grpc"),
+            ("grpcs://pi:9", "http://pi/card", "https://pi:9"),
+            ("[::1]:9", "a file", "http://[::1]:9"),
+            ("pi:9", "a file", "https://pi:9"),
+            ("unix:///run/a", "a file", "unix:///run/a"),
+        ] {
+            let card = Card::new(br#"{"name":"a","url":"b"}"#, source.parse().ok(), &source);
+            assert_eq!(grpc_url(listed, &card.unwrap()), expected, "{listed} from {source}");
+        }
+    }
 
     #[test]
     fn localhost_on_another_machines_card_is_not_usable() {

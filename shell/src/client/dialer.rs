@@ -81,6 +81,13 @@ impl Dialer {
     pub(crate) async fn fetch_file(&self, url: &str) -> Result<Response, CallError> {
         let url: Url = url.parse().map_err(|why| CallError::new(Cause::Local, why))?;
         let (trust, get) = (self.trust_in(&url, Trust::Learnt), Outgoing::get(HeaderMap::new()));
+        if self
+            .credentials
+            .as_ref()
+            .is_some_and(|own| own.bearer.is_some() && own.origin == url.origin)
+        {
+            self.sign_in().await?;
+        }
         let response = self.request(&url, trust, get, PATIENCE).await?;
         match response.status() {
             200 => Ok(response),
@@ -105,6 +112,7 @@ impl Dialer {
         let mut credentials = Credentials {
             origin: origin.clone(),
             headers,
+            bearer: self.peer.oauth.as_ref().map(|tokens| tokens.bearer().clone()),
             query: None,
             allow_http: self.peer.allow_http,
         };

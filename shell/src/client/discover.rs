@@ -36,7 +36,9 @@ impl Dialer {
     pub(crate) async fn card(&mut self, allowance: &Allowance) -> Result<Card, CallError> {
         self.bind_credentials(None)?;
         match &self.peer.reference {
-            Some(Reference::Url(base)) => self.search(base, allowance).await,
+            Some(Reference::Url(base)) => {
+                self.signed_in_if_asked(|| self.search(base, allowance)).await
+            }
             Some(Reference::File(path)) => {
                 let text = read_file(path)?;
                 if let Some(record) = Record::read(text.as_bytes(), None, false, &path.display()) {
@@ -161,8 +163,13 @@ impl Dialer {
                 "name the node by its http:// or https:// URL",
             ));
         };
+        let url = base.extended(path);
+        self.signed_in(|| self.read_page(&url, allowance)).await
+    }
+
+    async fn read_page(&self, url: &Url, allowance: &Allowance) -> Result<Buffer, CallError> {
         let request = Outgoing::get(HeaderMap::new());
-        let response = self.request(&base.extended(path), self.trust, request, PATIENCE).await?;
+        let response = self.request(url, self.trust, request, PATIENCE).await?;
         let cause = match response.status() {
             200 => {
                 return read_body(response, &allowance.with_limit(MAX_CARD)).await;
@@ -170,10 +177,11 @@ impl Dialer {
             401 => Cause::CredentialsRejected,
             _ => Cause::Http,
         };
-        Err(CallError::new(
-            cause,
-            format_args!("{} answered HTTP {}", base.origin, response.status()),
-        ))
+        let (origin, status) = (&url.origin, response.status());
+        let error = CallError::new(cause, format_args!("{origin} answered HTTP {status}"));
+        let hint =
+            (status == 401 && !self.peer.has_secrets()).then_some("pass --bearer or --api-key");
+        Err(hint.into_iter().fold(error.with_status(status), CallError::with_hint))
     }
 
     /// Follows redirects, each to an address that is checked afresh. `trust` is for `url`'s origin.

@@ -6,7 +6,7 @@ use std::time::Duration;
 use a2a_mote_core::model::{Error, ErrorKind};
 use a2a_mote_core::wire::client::RemoteError;
 
-use crate::base::{Printable, SetupError};
+use crate::base::{Printable, Secret, SetupError};
 use crate::net::NetError;
 
 /// How much of a remote's own words an error keeps.
@@ -21,6 +21,8 @@ pub struct CallError {
     pub(crate) code: Option<i64>,
     status: Option<u16>,
     pub(crate) retry_after: Option<Duration>,
+    /// It was a kept connection that broke.
+    pub(super) has_lapsed: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -60,11 +62,18 @@ impl CallError {
             code: None,
             status: None,
             retry_after: None,
+            has_lapsed: false,
         }
     }
 
     pub(crate) fn with_hint(self, hint: impl fmt::Display) -> Self {
         Self { hint: Some(Printable(hint).to_string()), ..self }
+    }
+
+    /// For one that may quote the remote.
+    pub(super) fn hiding(self, secrets: impl Iterator<Item = Secret>) -> Self {
+        let telling = secrets.filter(Secret::is_telling);
+        Self { message: telling.fold(self.message, |text, it| it.hide_in(text)), ..self }
     }
 
     pub(super) fn with_status(self, status: u16) -> Self {
@@ -76,8 +85,16 @@ impl CallError {
     }
 
     pub(super) fn remote(status: u16, error: &RemoteError<'_>) -> Self {
-        let said =
-            error.message.map(|message| message.chars().take(MAX_QUOTED).collect::<String>());
+        Self::remote_as(&format_args!("HTTP {status}"), status, error)
+    }
+
+    /// `name` is the status as its binding has it.
+    pub(super) fn remote_as(name: &dyn fmt::Display, status: u16, error: &RemoteError<'_>) -> Self {
+        let said = error.message.map(|message| {
+            let mut chars = message.chars();
+            let start = String::from_iter(chars.by_ref().take(MAX_QUOTED));
+            start + chars.next().map_or("", |_| "…")
+        });
         let by_http = matches!(status, 401 | 403 | 408 | 413 | 429 | 502..=504)
             && error.kind != Some(ErrorKind::InvalidAgentResponse);
         let (cause, message) = match (error.kind.filter(|_| !by_http), said) {
@@ -88,10 +105,8 @@ impl CallError {
                 (Cause::Remote(ErrorKind::InvalidAgentResponse), "the reply is not A2A".to_owned())
             }
             (None, Some(said)) if status < 300 => (Cause::Http, said),
-            (None, None) => (Cause::Http, format!("the agent answered HTTP {status}")),
-            (None, Some(said)) => {
-                (Cause::Http, format!("the agent answered HTTP {status}: {said}"))
-            }
+            (None, None) => (Cause::Http, format!("the agent answered {name}")),
+            (None, Some(said)) => (Cause::Http, format!("the agent answered {name}: {said}")),
         };
         Self { code: error.code, status: Some(status), ..Self::new(cause, message) }
     }
@@ -102,7 +117,7 @@ impl CallError {
     }
 
     /// A reply that is JSON but not what the operation returns.
-    pub(crate) fn invalid(error: Error) -> Self {
+    pub(crate) fn invalid(error: impl fmt::Display) -> Self {
         Self::new(
             Cause::Remote(ErrorKind::InvalidAgentResponse),
             format_args!("the agent's reply is not valid: {error}"),
@@ -179,10 +194,10 @@ impl From<NetError> for CallError {
         let cause = match error {
             NetError::Refused(_) => Cause::Forbidden,
             NetError::Unreachable(_) => Cause::Unreachable,
-            NetError::Broken(_) => Cause::Broken,
+            NetError::Broken(_) | NetError::Lapsed(_) => Cause::Broken,
             NetError::Silent(_) => Cause::Silent,
         };
-        Self::new(cause, error)
+        Self { has_lapsed: matches!(error, NetError::Lapsed(_)), ..Self::new(cause, error) }
     }
 }
 

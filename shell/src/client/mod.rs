@@ -12,6 +12,8 @@ mod http;
 #[cfg_attr(not(feature = "mqtt"), path = "mqtt/absent.rs")]
 pub(crate) mod mqtt;
 mod notice;
+#[cfg_attr(not(feature = "oauth"), path = "oauth/absent.rs")]
+pub(crate) mod oauth;
 mod peer;
 mod peers;
 mod record;
@@ -35,7 +37,7 @@ pub(crate) use connect::NO_INTERFACE;
 pub(crate) use dialer::Dialer;
 pub use error::CallError;
 pub(crate) use error::Cause;
-pub(crate) use follow::{Listener, Seen};
+pub(crate) use follow::{Listener, SEEN_MEMORY, Seen};
 pub(crate) use http::{EventStream, Http, read_body};
 pub(crate) use notice::{is_notice, notice};
 pub(crate) use peer::Peer;

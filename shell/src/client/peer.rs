@@ -6,6 +6,8 @@ use hyper::header::{HeaderName, HeaderValue};
 
 use super::Reference;
 use super::mqtt::OwnBroker;
+use super::oauth::Tokens;
+use crate::base::features::GRPC;
 use crate::base::{Secret, SetupError, Table, TraceParent, Url};
 use crate::net::{Login, Roots};
 
@@ -17,6 +19,8 @@ pub(crate) struct Peer {
     /// Replaces the address on its card.
     pub(crate) endpoint: Option<Url>,
     pub(crate) token: Option<Secret>,
+    /// Gets its tokens from an issuer, in place of `token`.
+    pub(crate) oauth: Option<Tokens>,
     pub(crate) api_key: Option<Secret>,
     /// More headers, kept as close as the token is.
     pub(crate) headers: Vec<(HeaderName, HeaderValue)>,
@@ -48,6 +52,7 @@ const KEYS: &[&str] = &[
     "token",
     "token_env",
     "token_file",
+    "oauth",
     "api_key",
     "api_key_env",
     "api_key_file",
@@ -77,10 +82,15 @@ impl Peer {
         if !login.is_empty() && !matches!(reference, Reference::Mqtt(_)) {
             return Err(table.error("`username` and `password` go with an mqtt:// or mqtts:// url"));
         }
+        let (token, oauth) = (table.secret("token")?, Tokens::read(table)?);
+        if token.is_some() && oauth.is_some() {
+            return Err(table.error("set only one of `token` and `oauth`"));
+        }
         Ok(Self {
             reference: Some(reference),
             endpoint: table.parsed("endpoint", str::parse)?,
-            token: table.secret("token")?,
+            token,
+            oauth,
             api_key: table.secret("api_key")?,
             extensions: table.get_or_default("extensions")?,
             allow_http: table.get_or_default("allow_http")?
@@ -107,17 +117,44 @@ impl Peer {
         self
     }
 
+    /// Whether it has a bearer token, or a way to get one.
+    pub(super) fn shows_bearer(&self) -> bool {
+        self.token.is_some() || self.oauth.is_some()
+    }
+
+    /// The bearer token to show now.
+    pub(super) fn bearer(&self) -> Option<Secret> {
+        self.oauth.as_ref().map_or_else(|| self.token.clone(), |tokens| tokens.bearer().get())
+    }
+
+    pub(super) fn has_secrets(&self) -> bool {
+        self.shows_bearer() || self.api_key.is_some() || !self.headers.is_empty()
+    }
+
+    pub(super) fn secrets(&self) -> impl Iterator<Item = Secret> {
+        let own = self.token.iter().chain(&self.api_key).chain(&self.login.password);
+        self.oauth.iter().flat_map(Tokens::secrets).chain(own.chain(&self.lent).cloned())
+    }
+
     /// Takes out its credentials, which a careless agent may repeat.
     pub(crate) fn without_secrets(&self, text: String) -> String {
-        let own = self.token.iter().chain(&self.api_key).chain(&self.login.password);
-        own.chain(&self.lent).fold(text, |text, secret| secret.hide_in(text))
+        self.secrets().fold(text, |text, secret| secret.hide_in(text))
+    }
+
+    /// Keeps the token that it had `before` a reload, which may come while the issuer is down.
+    pub(crate) fn carry_on_from(&self, before: &Self) {
+        if let Some((tokens, before)) = self.oauth.as_ref().zip(before.oauth.as_ref()) {
+            tokens.carry_on_from(before);
+        }
     }
 
     pub(crate) fn transport(name: &str) -> Result<Binding, &'static str> {
         match name.to_ascii_lowercase().as_str() {
             "jsonrpc" | "json-rpc" => Ok(Binding::JsonRpc),
             "rest" | "http+json" | "http-json" => Ok(Binding::Rest),
-            _ => Err("the transport must be jsonrpc or rest"),
+            "grpc" if GRPC => Ok(Binding::Grpc),
+            "grpc" => Err("this build lacks the `grpc` feature"),
+            _ => Err("the transport must be jsonrpc, rest or grpc"),
         }
     }
 }

@@ -97,7 +97,8 @@ impl Dialer {
         let path = url.path();
         let is_file = path.ends_with(".json") && !CARD_PATHS.iter().any(|end| path.ends_with(end));
         let credentials = self.credentials.as_ref();
-        let has_secrets = |own: &Credentials| own.origin == url.origin && !own.headers.is_empty();
+        let has_secrets =
+            |own: &Credentials| own.origin == url.origin && !own.current_headers().is_empty();
         if features::OASF && is_file && credentials.is_some_and(has_secrets) {
             let bare = self.without_secrets();
             let fetched = self.fetch(url.clone(), Trust::Learnt, bare.as_ref()).await?;
@@ -111,7 +112,13 @@ impl Dialer {
     /// Leaves only the client certificate, without which there may be no connection.
     fn without_secrets(&self) -> Option<Credentials> {
         let origin = self.credentials.as_ref()?.origin.clone();
-        Some(Credentials { origin, headers: HeaderMap::new(), query: None, allow_http: false })
+        Some(Credentials {
+            origin,
+            headers: HeaderMap::new(),
+            bearer: None,
+            query: None,
+            allow_http: false,
+        })
     }
 }
 

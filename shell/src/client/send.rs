@@ -144,7 +144,7 @@ impl Begun<'_> {
             first.event().is_ok_and(|event| event.ids().0.is_none_or(|id| id == continued))
         });
         if !is_same_task {
-            seen.forget();
+            *seen = Seen::default();
         }
         seen.next_turn(is_same_task && rest.is_some());
         Follower::new(client, seen, listener).run(first, origin, rest).await

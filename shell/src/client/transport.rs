@@ -43,4 +43,9 @@ pub(crate) struct Opened {
 pub(crate) trait Events: Send {
     /// The next event, or None at the end. The link may be silent for `patience`.
     fn next(&mut self, patience: Duration) -> BoxFuture<'_, Result<Option<Buffer>, CallError>>;
+
+    /// Whether the last `next` was dropped with part of an event.
+    fn was_within_event(&self) -> bool {
+        false
+    }
 }

@@ -3,6 +3,7 @@
 use rustls::pki_types::CertificateDer;
 
 use super::StreamShape;
+use super::jwt::Rules;
 use crate::base::{Rate, Secret, SetupError, Table, pem};
 
 /// Each caller has rows in the store and a share of it, so their number is bounded.
@@ -16,6 +17,7 @@ pub(crate) struct Caller {
     pub(crate) token: Option<Secret>,
     pub(crate) api_key: Option<Secret>,
     pub(crate) cert: Option<CertificateDer<'static>>,
+    pub(crate) jwt: Option<Rules>,
     /// None allows every agent.
     pub(crate) agents: Option<Vec<String>>,
     pub(crate) rate: Option<Rate>,
@@ -43,6 +45,7 @@ pub(crate) const KEYS: &[&str] = &[
     "api_key_env",
     "api_key_file",
     "cert",
+    "jwt",
     "agents",
     "rate",
     "operator",
@@ -65,7 +68,7 @@ impl Caller {
             if let Some(other) = callers.iter().find(|other| caller.shares_credentials_with(other))
             {
                 return Err(table.error(format_args!(
-                    "its token, key or certificate is also that of `{}`; give each caller its own",
+                    "its token, key, certificate or jwt is also that of `{}`; give each caller its own",
                     other.name
                 )));
             }
@@ -82,17 +85,23 @@ impl Caller {
             token: table.secret("token")?,
             api_key: table.secret("api_key")?,
             cert: chain.map_err(|error| table.error(error))?.into_iter().flatten().next(),
+            jwt: Rules::read(table)?,
             agents: table.get("agents")?,
             rate: table.get("rate")?,
             operator: table.get_or_default("operator")?,
             stream: table.get("stream")?,
         };
-        if caller.token.is_none() && caller.api_key.is_none() && caller.cert.is_none() {
+        if !caller.shows_bearer() && caller.api_key.is_none() && caller.cert.is_none() {
             return Err(table.error(
-                "a caller needs a `token` (or `token_env` or `token_file`), an `api_key` or a `cert`",
+                "a caller needs a `token` (or `token_env` or `token_file`), an `api_key`, a `cert` or `jwt`",
             ));
         }
         Ok(caller)
+    }
+
+    /// Whether a bearer token can be its credential: its own, or an issuer's.
+    pub(crate) fn shows_bearer(&self) -> bool {
+        self.token.is_some() || self.jwt.is_some()
     }
 
     fn shares_credentials_with(&self, other: &Self) -> bool {
@@ -102,5 +111,6 @@ impl Caller {
         same(&self.token, &other.token)
             || same(&self.api_key, &other.api_key)
             || same(&self.cert, &other.cert)
+            || same(&self.jwt, &other.jwt)
     }
 }

@@ -28,6 +28,8 @@ pub(crate) struct Ceiling {
     has_side_connections: bool,
     /// The most files, sockets and pipes that are open at once, besides incoming connections.
     pub(crate) descriptors: usize,
+    /// How many connections out it counts.
+    pub(crate) outgoing: usize,
     /// The most that parts add to the status page, or to the metrics.
     pub(crate) on_pages: usize,
 }
@@ -43,7 +45,8 @@ impl Ceiling {
             ("turns", 0),
         ];
         let descriptors = OWN_DESCRIPTORS + PER_COMMAND * usize::from(limits.processes.get());
-        Self { rows, has_ledger: false, has_side_connections: false, descriptors, on_pages: 0 }
+        let (has_ledger, has_side_connections, outgoing, on_pages) = Default::default();
+        Self { rows, has_ledger, has_side_connections, descriptors, outgoing, on_pages }
     }
 
     /// Adds `count` things of `each` bytes to a row.
@@ -57,6 +60,7 @@ impl Ceiling {
 
     pub(crate) fn add_outgoing(&mut self, count: usize) {
         self.descriptors = self.descriptors.saturating_add(count);
+        self.outgoing = self.outgoing.saturating_add(count);
         self.add("connections", count, PER_OUTGOING);
         self.add("TLS", count, tls::MEMORY);
     }

@@ -8,6 +8,7 @@ use a2a_mote_core::wire::{Credentials, Version, Versions};
 use rustls::pki_types::CertificateDer;
 
 use super::fleet::is_of_fleet;
+use super::jwt::Issuers;
 use super::lineup::numbers;
 use super::throttle::Throttle;
 use super::{Caller, CallerKind, Lineup, Profile};
@@ -77,6 +78,7 @@ pub(crate) struct Directory {
     most_agents: usize,
     pub(crate) root: Option<AgentId>,
     pub(super) throttle: Throttle,
+    pub(crate) issuers: Issuers,
     /// When the config was read.
     pub(crate) loaded: SystemTime,
 }
@@ -99,6 +101,7 @@ impl Directory {
             access,
             most_callers: callers.len() + usize::from(SPARE_CALLERS),
             throttle: Throttle::new(&callers, usual_rate),
+            issuers: Issuers::new(&callers, None),
             callers,
             agents: profiles(lineup),
             removed: Vec::new(),
@@ -140,6 +143,7 @@ impl Directory {
         let mut new = Self {
             access: Access { root, is_gateway, ..self.access },
             throttle: Throttle::new(&callers, usual_rate),
+            issuers: Issuers::new(&callers, Some(&self.issuers)),
             callers,
             agents: profiles(lineup),
             removed: lineup.removed.clone(),
@@ -280,6 +284,20 @@ impl Directory {
 
     pub(crate) fn published(&self) -> impl Iterator<Item = AgentId> + Clone {
         self.present().filter(|(_, agent)| agent.publish).map(|(id, _)| id)
+    }
+
+    /// The one published agent that has this `tenant`.
+    pub(crate) fn sole_agent_of(&self, tenant: &str) -> Option<AgentId> {
+        let has_it = |&agent: &AgentId| self.profile(agent).tenant.as_deref() == Some(tenant);
+        let mut agents = self.published().filter(has_it);
+        agents.next().filter(|_| agents.next().is_none())
+    }
+
+    /// What tells an agent from the others where there is no path to do so.
+    pub(crate) fn tenant_of(&self, agent: AgentId) -> &str {
+        let Profile { tenant, name, .. } = self.profile(agent);
+        let leads_to_it = |it: &&str| self.routed(it).or(self.sole_agent_of(it)) == Some(agent);
+        tenant.as_deref().filter(leads_to_it).unwrap_or(name)
     }
 
     /// The agent at `/agents/NAME`. A removed one keeps its route, for its tasks.

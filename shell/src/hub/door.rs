@@ -5,7 +5,7 @@ use std::net::IpAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
-use a2a_mote_core::model::{AgentId, CallerId, Error, ErrorKind, Part, Parts, Webhook};
+use a2a_mote_core::model::{AgentId, CallerId, Error, ErrorKind, Part, Parts, Subject, Webhook};
 use a2a_mote_core::node::Reply;
 use a2a_mote_core::wire::{
     Call, Credentials, Refusal, Request, ResponseHead, Site, Version, Versions,
@@ -15,14 +15,18 @@ use rustls::pki_types::CertificateDer;
 
 use super::berth::Berth;
 use super::room::ENVELOPE;
-use super::{BufferUse, Chain, Directory, Hub, Locked, Mandate, Profile, Reader};
-use crate::base::features::{SKILLS, TELEMETRY};
+use super::{BufferUse, Chain, Directory, Hub, Locked, Mandate, Principal, Profile, Reader};
+use crate::base::features::{OAUTH, SKILLS, TELEMETRY};
 use crate::base::{Buffer, Permit, TraceParent, Url, WINDOW};
 use crate::net::{Connector, Trust};
 
 const LOCKED_OUT: Error = Error::new(
     ErrorKind::RateLimited,
     "too many failed logins from this address; wait as Retry-After says",
+);
+const NO_JWT: Error = Error::new(
+    ErrorKind::Unauthenticated,
+    "valid credentials are required, and the token is neither a caller's nor a JWT; some issuers give a JWT only when asked for an `audience` or `resource`",
 );
 const TOO_FAST: Error = Error::new(
     ErrorKind::RateLimited,
@@ -55,14 +59,18 @@ pub(crate) struct Visitor<'a> {
     hub: &'a Arc<Hub>,
     pub(crate) directory: Arc<Directory>,
     identity: Identity,
+    /// What came of checking an issuer's token, if they have shown one.
+    token: Option<Result<Principal, Error>>,
+    /// Unlike a fault of an issuer's token, it may be a guess, and counts towards the lockout.
+    shows_no_jwt: bool,
 }
 
 #[derive(Clone)]
 pub(super) enum Identity {
     /// Is known by the credentials of each request.
     Outsider { address: IpAddr, certified: Option<CallerId> },
-    /// A part of this node, as a caller of its own.
-    Part(CallerId),
+    /// A part of this node, as a caller of its own or on another's behalf.
+    Part(Principal),
     /// A running turn, which makes one request at a time.
     Turn(Mandate),
     /// A running turn's process, which may make many.
@@ -102,7 +110,6 @@ pub(crate) struct Admission<'a> {
 }
 
 /// What answers a request.
-#[expect(clippy::large_enum_variant, reason = "a box would cost every request an allocation")]
 pub(crate) enum Served {
     Whole(ResponseHead, Vec<u8>),
     /// The request is in progress until this is dropped.
@@ -111,7 +118,7 @@ pub(crate) enum Served {
 
 impl<'a> Visitor<'a> {
     pub(super) fn new(hub: &'a Arc<Hub>, identity: Identity) -> Self {
-        Self { hub, directory: hub.directory(), identity }
+        Self { hub, directory: hub.directory(), identity, token: None, shows_no_jwt: false }
     }
 
     /// Someone at `address`, who may have shown a `certificate` on connecting.
@@ -122,17 +129,82 @@ impl<'a> Visitor<'a> {
     ) -> Self {
         let directory = hub.directory();
         let certified = certificate.and_then(|shown| directory.certified(shown));
-        Self { hub, directory, identity: Identity::Outsider { address, certified } }
+        Self {
+            hub,
+            directory,
+            identity: Identity::Outsider { address, certified },
+            token: None,
+            shows_no_jwt: false,
+        }
     }
 
-    /// A part of this node, which acts for `caller`.
-    pub(crate) fn part(hub: &'a Arc<Hub>, caller: CallerId) -> Self {
-        Self::new(hub, Identity::Part(caller))
+    /// A part of this node, which acts for `principal`.
+    pub(crate) fn part(hub: &'a Arc<Hub>, principal: Principal) -> Self {
+        Self::new(hub, Identity::Part(principal))
     }
 
     /// An agent's process, if it shows a credential that is good now.
     pub(crate) fn child(hub: &'a Arc<Hub>, shown: Credentials<'_>) -> Option<Self> {
         hub.loans.mandate(shown).map(|mandate| Self::new(hub, Identity::Child(mandate)))
+    }
+
+    /// Checks an issuer's token, if an outsider shows one. Call it once, before routing.
+    ///
+    /// It waits only if no known key verifies the token, and tells `on_wait` as that begins and ends.
+    pub(crate) async fn check_token(&mut self, shown: Credentials<'_>, on_wait: impl Fn(bool)) {
+        self.check_token_at_once(shown);
+        if self.token_fault().is_some_and(|fault| fault.kind() == ErrorKind::Busy)
+            && let Some(token) = shown.bearer
+        {
+            on_wait(true);
+            self.token = Box::pin(self.directory.issuers.judge_after_fetch(token.expose())).await;
+            on_wait(false);
+        }
+    }
+
+    /// The same, for a binding on which others would wait too. It is told to try again instead.
+    pub(crate) fn check_token_at_once(&mut self, shown: Credentials<'_>) {
+        let directory = &self.directory;
+        // A caller's own `token` may look like an issuer's.
+        if !directory.issuers.is_empty() && directory.authenticate(shown, None).is_none() {
+            self.token = shown.bearer.and_then(|token| directory.issuers.judge(token.expose()));
+            self.shows_no_jwt = shown.bearer.is_some() && self.token.is_none();
+        }
+    }
+
+    fn token(&self) -> Option<Result<Principal, Error>> {
+        self.token.filter(|_| OAUTH)
+    }
+
+    /// Why the issuer's token that they have shown is refused.
+    pub(crate) fn token_fault(&self) -> Option<Error> {
+        self.token()?.err()
+    }
+
+    /// Turns a refusal for want of credentials into the fault of their token, if it has one.
+    pub(crate) fn explain(&self, error: Error) -> Error {
+        let fault = self.token_fault().or((OAUTH && self.shows_no_jwt).then_some(NO_JWT));
+        fault.filter(|_| error.kind() == ErrorKind::Unauthenticated).unwrap_or(error)
+    }
+
+    /// The same, for what routing has refused.
+    pub(crate) fn explain_refusal(&self, refusal: Refusal) -> Refusal {
+        if self.token_fault().is_some() || self.shows_no_jwt {
+            refusal.instead(self.explain(*refusal.error()))
+        } else {
+            refusal
+        }
+    }
+
+    /// They, once they are known to be `caller`.
+    pub(crate) fn principal(&self, caller: CallerId) -> Principal {
+        let subject = match (&self.identity, self.token()) {
+            (Identity::Outsider { .. }, Some(Ok(principal))) => principal.subject,
+            (Identity::Outsider { .. }, _) => Subject::NONE,
+            (Identity::Part(principal), _) => principal.subject,
+            (Identity::Turn(mandate) | Identity::Child(mandate), _) => mandate.principal().subject,
+        };
+        Principal { caller, subject }
     }
 
     /// Who shows `credentials`, unless they are anonymous on a node that anyone may call.
@@ -187,10 +259,12 @@ impl<'a> Visitor<'a> {
         Ok(Admission { visitor: self, call, permit: Some(permit), is_live, trace: None })
     }
 
-    /// Where an outsider is, if they show a secret.
+    /// Where an outsider is, if they show a secret. An issuer's token is none: no signature can be
+    /// guessed, so it neither counts toward a lockout nor is kept out by one.
     fn guesser(&self, credentials: Credentials<'_>) -> Option<IpAddr> {
         let Identity::Outsider { address, .. } = self.identity else { return None };
-        (credentials.bearer.is_some() || credentials.api_key.is_some()).then_some(address)
+        let shows_any = credentials.bearer.is_some() || credentials.api_key.is_some();
+        (shows_any && self.token().is_none()).then_some(address)
     }
 
     pub(crate) fn mandate(&self) -> Option<&Mandate> {
@@ -233,6 +307,7 @@ impl Admission<'_> {
         let (Visitor { hub, directory, .. }, call) = (self.visitor, self.call);
         let parts;
         let mut request = call.read(&body, self.visitor)?;
+        request.set_subject(self.subject());
         if let Some(version) = request.wants_extended_card()
             && self.visitor.published(call.agent()).is_some_and(|agent| agent.extended.is_some())
             && directory.published().any(|agent| agent == call.agent())
@@ -262,18 +337,23 @@ impl Admission<'_> {
         Ok(Served::Reading(head, reader))
     }
 
+    fn subject(&self) -> Subject {
+        self.visitor.principal(self.call.caller()).subject
+    }
+
     /// The answer to a message that is no valid call of its agent's typed skills. It names the field,
     /// which a [`Refusal`] cannot hold. An answer to a task's question need be no call.
     fn refuse_bad_call(&self, request: &Request<'_>) -> Option<Served> {
         let skills =
             self.visitor.directory.profile(self.call.agent()).typed.as_ref().filter(|_| SKILLS)?;
-        let (caller, agent) = (self.call.caller(), self.call.agent());
+        let (caller, subject, agent) =
+            (self.call.caller(), Some(self.subject()), self.call.agent());
         let is_new = |id| {
             request.may_name_new_task()
                 && self
                     .visitor
                     .hub
-                    .locked(|it| it.node.find_task(caller, agent, id, it.now).is_none())
+                    .locked(|it| it.node.find_task(caller, subject, agent, id, it.now).is_none())
         };
         let message = request.message().filter(|message| message.task_id.is_none_or(is_new))?;
         skills.with_call(message.parts, |call| {
@@ -295,7 +375,7 @@ impl Admission<'_> {
         if holds_it_twice && len > most { Err(NEVER_FITS.with_number(most)) } else { Ok(()) }
     }
 
-    fn apply(&self, request: &Request<'_>) -> Result<Reply, Error> {
+    fn apply(&self, request: &Request<'_>) -> Result<Box<Reply>, Error> {
         let (hub, agent, message) = (self.visitor.hub, self.call.agent(), request.message());
         let mandate = self.visitor.mandate();
         // A running task may need its delegates to finish.
@@ -319,17 +399,19 @@ impl Admission<'_> {
             message.filter(|_| heeds_chain).map_or(Ok(None), |it| Chain::read(it.metadata))?;
         let reply = hub.with(|locked| {
             let Locked { node, ledger, now, .. } = locked;
-            let mut reply = match (mandate.filter(|_| message.is_some()), arrived) {
+            let reply = match (mandate.filter(|_| message.is_some()), arrived) {
                 (Some(mandate), _) => ledger.delegate(node, request, agent, mandate, *now),
                 (_, Some(chain)) => ledger.admit_from_afar(node, request, scope, chain, *now),
                 (None, None) => {
                     let id = message.and_then(|message| message.task_id);
-                    if let Some(task) = id.and_then(|id| node.find_task(scope.0, agent, id, *now)) {
+                    let find = |id| node.find_task(scope.0, Some(self.subject()), agent, id, *now);
+                    if let Some(task) = id.and_then(find) {
                         ledger.expect_caller(node, &task);
                     }
                     node.handle(request, *now)
                 }
-            }?;
+            };
+            let mut reply = Box::new(reply?);
             if !self.is_live {
                 node.gather(&mut reply, self.visitor.directory.gather(self.call.caller(), agent));
             }
@@ -390,10 +472,11 @@ impl Site for Visitor<'_> {
 
     fn authenticate(&self, credentials: Credentials<'_>) -> Option<CallerId> {
         match &self.identity {
-            Identity::Outsider { certified, .. } => {
-                self.directory.authenticate(credentials, *certified)
-            }
-            Identity::Part(caller) => Some(*caller),
+            Identity::Outsider { certified, .. } => match self.token() {
+                Some(checked) => checked.ok().map(|principal| principal.caller),
+                None => self.directory.authenticate(credentials, *certified),
+            },
+            Identity::Part(principal) => Some(principal.caller),
             Identity::Turn(mandate) | Identity::Child(mandate) => Some(mandate.caller()),
         }
     }

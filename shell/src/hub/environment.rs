@@ -5,7 +5,7 @@ use a2a_mote_core::node::Summary;
 
 use super::Hub;
 use crate::base::TRACEPARENT_ENV;
-use crate::base::features::TELEMETRY;
+use crate::base::features::{OAUTH, TELEMETRY};
 
 impl Hub {
     pub(crate) fn agent_env(&self, agent: AgentId) -> (&'static str, String) {
@@ -21,6 +21,10 @@ impl Hub {
             self.agent_env(task.agent),
             ("MOTE_TASK_ID", task.id().to_string()),
         ];
+        if OAUTH {
+            let subject = Some(self.principal_of(task).subject).filter(|it| !it.is_none());
+            env.push(("MOTE_SUBJECT", subject.map(|it| it.to_string()).unwrap_or_default()));
+        }
         if TELEMETRY && let Some(trace) = self.traceparent(task) {
             env.push((TRACEPARENT_ENV, trace.to_string()));
         }

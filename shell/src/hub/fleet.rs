@@ -8,7 +8,7 @@ use a2a_mote_core::wire::relay::Onward;
 use bytes::Bytes;
 use tokio::sync::mpsc;
 
-use super::{Directory, Hub};
+use super::{Directory, Hub, Principal};
 use crate::base::{BoxFuture, Buffer, Permit, TraceParent};
 
 /// Starts the name of such an agent in a caller's `agents`, and its path.
@@ -41,7 +41,7 @@ pub(crate) struct Device {
 /// A request that has been admitted, and read.
 pub(crate) struct FleetCall {
     pub(crate) device: Device,
-    pub(crate) caller: CallerId,
+    pub(crate) principal: Principal,
     pub(crate) request: Onward,
     pub(crate) body: Buffer,
     /// Whether it has asked for chunks by the extension.

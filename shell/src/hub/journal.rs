@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 
-use a2a_mote_core::model::{AgentId, TaskState};
+use a2a_mote_core::model::{AgentId, Subject, TaskState};
 use a2a_mote_core::node::{Now, Origin, Reply, Summary};
 use tokio::sync::Notify;
 
@@ -24,6 +24,8 @@ const MAX_UNHOOKED: usize = 64;
 #[derive(Clone)]
 pub(crate) struct TaskRecord {
     pub(crate) task: Summary,
+    /// Known once it has ended. The task may be evicted while this is kept.
+    pub(crate) subject: Subject,
     /// The agent that delegated it.
     pub(crate) asker: Option<Box<str>>,
     /// Why it failed, in words that are fit for the log.
@@ -34,7 +36,7 @@ pub(crate) struct TaskRecord {
 
 impl TaskRecord {
     pub(crate) fn new(task: Summary, asker: Option<Box<str>>) -> Self {
-        Self { task, asker, reason: None, origin: None }
+        Self { task, subject: Subject::NONE, asker, reason: None, origin: None }
     }
 }
 

@@ -9,7 +9,7 @@ use a2a_mote_core::wire::{Call, Credentials, Refusal, Version};
 use bytes::Bytes;
 
 use super::door::Identity;
-use super::{Denied, Hub, Mandate, Reader, Served, Visitor};
+use super::{Denied, Hub, Mandate, Principal, Reader, Served, Visitor};
 use crate::base::{Allowance, BoxFuture, Buffer};
 use crate::client::{
     Answer, Attempt, CallError, Cause, Client, Delivery, Events, Opened, Terms, Transport,
@@ -39,9 +39,14 @@ impl Hub {
         Some(self.client(Identity::Child(mandate), caller, agent))
     }
 
-    /// Calls `agent` as a part's own caller.
-    pub(crate) fn client_of_part(self: &Arc<Self>, caller: CallerId, agent: AgentId) -> Client {
-        self.client(Identity::Part(caller), caller, agent)
+    /// Calls `agent` as a part's own caller, or for whoever has a task.
+    pub(crate) fn client_of_part(
+        self: &Arc<Self>,
+        who: impl Into<Principal>,
+        agent: AgentId,
+    ) -> Client {
+        let principal = who.into();
+        self.client(Identity::Part(principal), principal.caller, agent)
     }
 
     fn client(self: &Arc<Self>, identity: Identity, caller: CallerId, agent: AgentId) -> Client {

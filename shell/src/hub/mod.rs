@@ -16,6 +16,8 @@ mod environment;
 mod files;
 mod fleet;
 mod journal;
+#[cfg_attr(not(feature = "oauth"), path = "jwt/absent.rs")]
+pub(crate) mod jwt;
 pub(crate) mod lasting;
 mod lifecycle;
 mod limits;
@@ -23,6 +25,7 @@ mod lineup;
 mod local;
 mod meters;
 mod part;
+mod principal;
 mod processes;
 mod profile;
 mod provisions;
@@ -75,6 +78,7 @@ pub(crate) use part::{
     Change, Document, GzippedFile, NodePart, Outline, Page, PageRequest, Plug, ReadAgent, ReadPart,
     RunLoop, WebApp,
 };
+pub(crate) use principal::Principal;
 use processes::Processes;
 pub(crate) use profile::{Profile, RelayedSkills};
 pub(crate) use reader::Reader;
@@ -188,6 +192,7 @@ pub(crate) struct Locked {
 impl Hub {
     pub(crate) fn new(plan: Plan) -> Arc<Self> {
         let Plan { node, directory, roster, peers, limits, ceiling, hidden_env } = plan;
+        peers.connector.pool.set_room(ceiling.outgoing);
         let (sharing, roster, mut clock) =
             (directory.callers.len(), Arc::new(roster), Clock::new());
         let locked = Locked {
@@ -355,7 +360,8 @@ impl Locked {
     fn change<R>(&mut self, work: impl FnOnce(&mut Self) -> R) -> R {
         let result = work(self);
         while let Some(task) = self.node.poll_finished(self.now) {
-            let record = TaskRecord::new(task, self.ledger.asker(&task));
+            let subject = self.node.subject_of(&task).unwrap_or_default();
+            let record = TaskRecord { subject, ..TaskRecord::new(task, self.ledger.asker(&task)) };
             self.ledger.close(&task);
             if TELEMETRY {
                 self.meters.of(task.agent).tasks.note(task.age);

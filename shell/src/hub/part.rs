@@ -2,10 +2,9 @@
 
 use std::sync::Arc;
 
-use a2a_mote_core::model::CallerId;
 use bytes::Bytes;
 
-use super::{Blueprint, Ceiling, Directory, Hub, Limits, Profile};
+use super::{Blueprint, Ceiling, Directory, Hub, Limits, Principal, Profile};
 use crate::base::{BoxFuture, Json, SetupError, Table, json};
 
 /// How a part is found in the config. Reading touches no socket and no database.
@@ -108,7 +107,7 @@ pub(crate) struct Page {
 #[derive(Clone, Copy)]
 pub(crate) struct PageRequest<'a> {
     /// Known if the page is private.
-    pub(crate) asker: Option<CallerId>,
+    pub(crate) asker: Option<Principal>,
     /// Without its `?`.
     pub(crate) query: &'a str,
 }

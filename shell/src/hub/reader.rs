@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::task::{Context, Poll};
 
 use a2a_mote_core::model::Error;
-use a2a_mote_core::node::{Progress, Reply, Summary};
+use a2a_mote_core::node::{Measure, Progress, Reply, Summary};
 use a2a_mote_core::wire::Refusal;
 use bytes::Bytes;
 use tokio::io::{AsyncWrite, AsyncWriteExt};
@@ -19,7 +19,8 @@ use crate::base::Permit;
 /// Owns a reply, and closes it at the end or on drop.
 pub(crate) struct Reader {
     hub: Arc<Hub>,
-    reply: Option<Reply>,
+    /// Boxed, because a reader is moved many times on its way to a socket.
+    reply: Option<Box<Reply>>,
     ticket: Ticket,
     /// For a stream that holds a chunk back.
     timer: Option<Pin<Box<Sleep>>>,
@@ -28,10 +29,10 @@ pub(crate) struct Reader {
 }
 
 impl Reader {
-    pub(crate) fn new(hub: &Arc<Hub>, reply: Reply) -> Self {
+    pub(crate) fn new(hub: &Arc<Hub>, reply: impl Into<Box<Reply>>) -> Self {
         Self {
             hub: Arc::clone(hub),
-            reply: Some(reply),
+            reply: Some(reply.into()),
             ticket: Ticket::default(),
             timer: None,
             _permit: None,
@@ -45,7 +46,7 @@ impl Reader {
 
     /// Whether the last bytes ended a response, or one event of a stream that has no SSE.
     pub(crate) fn ends_event(&self) -> bool {
-        self.reply.as_ref().is_none_or(Reply::ends_event)
+        self.reply.as_deref().is_none_or(Reply::ends_event)
     }
 
     /// The task of a send, until its reply has been read.
@@ -67,6 +68,17 @@ impl Reader {
                 .locked(|it| it.node.write_standing(reply, &mut |it| json.extend_from_slice(it)));
         }
         json
+    }
+
+    /// How many bytes are left of the response or event that is being read.
+    pub(crate) async fn measure_rest(&mut self) -> usize {
+        let mut rest = Measure::default();
+        while let Some(reply) = &self.reply
+            && self.hub.locked(|it| it.node.measure(reply, &mut rest, &mut it.window))
+        {
+            tokio::task::coop::consume_budget().await;
+        }
+        rest.len
     }
 
     pub(crate) fn is_done(&self) -> bool {
@@ -93,7 +105,7 @@ impl Reader {
             if let Some(reply) =
                 open.take_if(|_| matches!(progress, Progress::Done | Progress::Cut))
             {
-                node.close(reply);
+                node.close(*reply);
             }
             Poll::Ready(Some(next))
         })
@@ -132,7 +144,7 @@ impl Drop for Reader {
         if self.reply.is_some() || self.ticket.is_used() {
             self.hub.locked(|Locked { node, waiters, .. }| {
                 waiters.leave(&mut self.ticket);
-                self.reply.take().into_iter().for_each(|reply| node.close(reply));
+                self.reply.take().into_iter().for_each(|reply| node.close(*reply));
             });
         }
     }

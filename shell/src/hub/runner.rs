@@ -35,7 +35,8 @@ impl<A: Agent> Runner for A {
     }
 
     fn canceled(&self, hub: &Arc<Hub>, task: &Summary) {
-        self.canceled_by(hub.directory().caller_name(task.caller), &task.id().to_string());
+        let caller = hub.principal_of(task).named(hub.directory().caller_name(task.caller));
+        self.canceled_by(&caller, &task.id().to_string());
     }
 
     fn start(self: Arc<Self>, turn: Turn) -> Pin<Box<dyn Future<Output = ()> + Send>> {

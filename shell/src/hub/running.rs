@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex};
 
 use a2a_mote_core::model::{CallerId, Error, ErrorKind};
 
-use super::{Admission, Denied, Document, Hub};
+use super::{Admission, Denied, Document, Hub, Principal};
 use crate::base::{BoxFuture, Buffer, TraceParent, lock};
 
 /// The hub holds it, so it must not hold the hub.
@@ -45,7 +45,7 @@ pub(crate) struct PostRoute {
 pub(crate) struct Post<'a> {
     /// What follows the route's prefix.
     pub(crate) name: &'a str,
-    pub(crate) caller: CallerId,
+    pub(crate) poster: Principal,
     pub(crate) payload: Payload<'a>,
 }
 

@@ -14,7 +14,8 @@ use crate::base::Account;
 
 const LOOK_EVERY: Duration = Duration::from_millis(250);
 /// A turn that is held up may still be about to free something, such as the rest of its input.
-const LOOKS: usize = 3;
+/// On a busy machine that can take most of a second.
+const LOOKS: usize = 6;
 
 const NEVER_FITS: &str = "this task, with what it delegates, needs more room at once than there can be; send less, or raise limits.buffers";
 

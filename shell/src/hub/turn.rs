@@ -127,8 +127,14 @@ impl Turn {
     }
 
     /// The name of the task's caller, or `(anonymous)`. A task's id is unique only among one caller's.
+    ///
+    /// Each subject of a caller with `jwt` has tasks of its own, and so a name of its own: `CALLER/DIGEST`.
     pub fn caller(&self) -> String {
-        self.hub.directory().caller_name(self.turn.caller()).to_owned()
+        self.principal().named(self.hub.directory().caller_name(self.turn.caller()))
+    }
+
+    pub(crate) fn principal(&self) -> super::Principal {
+        super::Principal { caller: self.turn.caller(), subject: self.turn.subject() }
     }
 
     pub(crate) fn agent(&self) -> AgentId {

@@ -1,10 +1,8 @@
 //! A line in the log for each task that ends.
 
-use std::fmt;
+use std::fmt::{self, Write};
 use std::sync::Arc;
 use std::time::Duration;
-
-use a2a_mote_core::node::{Origin, Summary};
 
 use crate::base::features::TELEMETRY;
 use crate::base::{Printable, TraceParent};
@@ -34,42 +32,34 @@ impl TaskLog {
         if count > tasks.len() {
             log::info!("{} tasks ended too fast to be logged", count - tasks.len());
         }
-        let directory = self.0.directory();
-        for TaskRecord { task, asker, reason, origin } in tasks.iter().rev() {
-            let asker = asker.as_ref().map(|asker| format!(" asker={asker}")).unwrap_or_default();
-            let reason = reason.as_ref().map(|why| Printable(why.replace('"', "'")));
-            let reason = reason.map(|why| format!(" reason=\"{why}\"")).unwrap_or_default();
-            let (caller, agent) =
-                (directory.caller_name(task.caller), &directory.profile(task.agent).name);
-            log::info!(
-                "task={} caller={caller}{asker} agent={agent} state={} ms={}{}{reason}",
-                task.id(),
-                task.state,
-                task.age.as_millis(),
-                Lineage { directory: &directory, task, origin: origin.as_deref() }
-            );
+        let (directory, mut line) = (self.0.directory(), String::new());
+        for record in tasks.iter().rev() {
+            line.clear();
+            if describe(record, &directory, &mut line).is_ok() {
+                log::info!("{line}");
+            }
         }
     }
 }
 
-/// The fields that tie a task to the rest of its request.
-struct Lineage<'a> {
-    directory: &'a Directory,
-    task: &'a Summary,
-    origin: Option<&'a Origin>,
-}
-
-impl fmt::Display for Lineage<'_> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        if !TELEMETRY {
-            return Ok(());
+fn describe(record: &TaskRecord, directory: &Directory, line: &mut String) -> fmt::Result {
+    let TaskRecord { task, asker, reason, origin, .. } = record;
+    write!(line, "task={}", task.id())?;
+    line.extend([" caller=", directory.caller_name(task.caller)]);
+    line.extend(asker.iter().flat_map(|asker| [" asker=", asker]));
+    line.extend([" agent=", &directory.profile(task.agent).name]);
+    write!(line, " state={} ms={}", task.state, task.age.as_millis() as u64)?;
+    // These tie a task to the rest of its request.
+    if TELEMETRY {
+        let TraceParent { trace, span, .. } = directory.traceparent(task, origin.as_deref());
+        write!(line, " trace={trace} span={span}")?;
+        if let Some(origin) = origin {
+            write!(line, " parent_span={}", TraceParent::from(origin.trace).span)?;
+            origin.parent().map_or(Ok(()), |parent| write!(line, " parent={parent}"))?;
         }
-        let TraceParent { trace, span, .. } = self.directory.traceparent(self.task, self.origin);
-        write!(f, " trace={trace} span={span}")?;
-        let Some(origin) = self.origin else { return Ok(()) };
-        write!(f, " parent_span={}", TraceParent::from(origin.trace).span)?;
-        origin.parent().map_or(Ok(()), |parent| write!(f, " parent={parent}"))
     }
+    let reason = reason.as_ref().map(|why| Printable(why.replace('"', "'")));
+    reason.map_or(Ok(()), |why| write!(line, " reason=\"{why}\""))
 }
 
 impl Drop for TaskLog {

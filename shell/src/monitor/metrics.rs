@@ -68,5 +68,5 @@ fn with_meters(hub: &Hub, request: PageRequest<'_>, mut page: String) -> Option<
     let before = page.len();
     meters::add(hub, &mut page);
     let added = page.len() - before;
-    long_pages::hold(hub, request.asker?, page, added)
+    long_pages::hold(hub, request.asker?.caller, page, added)
 }

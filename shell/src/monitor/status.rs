@@ -6,9 +6,10 @@ use crate::hub::{Directory, Document, ENDINGS, Hub, PageRequest, TaskRecord};
 
 pub(super) fn page(hub: &Hub, PageRequest { asker, .. }: PageRequest<'_>) -> Document {
     let directory = &hub.directory();
-    let only = asker.filter(|&id| !super::sees_all(directory, id));
+    let own = asker.filter(|asker| !super::sees_all(directory, asker.caller));
+    let only = own.map(|own| own.caller);
     let (health, uptime, finished, Overview { running, waiting, recent }) = hub.with(|it| {
-        (it.node.health(), it.now.uptime(), it.journal.totals(), Overview::new(it, only))
+        (it.node.health(), it.now.uptime(), it.journal.totals(), Overview::new(it, own))
     });
     let peers = hub.peers();
     // The others are a peer's agents, which some agent here delegates to.
@@ -18,11 +19,14 @@ pub(super) fn page(hub: &Hub, PageRequest { asker, .. }: PageRequest<'_>) -> Doc
     let usable = directory.published();
     let usable = usable.filter(|&agent| only.is_none_or(|caller| directory.permits(caller, agent)));
     let refusals = hub.refusals.counts().filter(|&(_, count)| count > 0);
-    let of_parts = Vec::from_iter(hub.parts.all().iter().filter_map(|it| it.status(hub, only)));
+    // A part knows only callers, and would show one subject the ids of another's tasks.
+    let parts =
+        if own.is_none_or(|own| own.subject.is_none()) { hub.parts.all() } else { Vec::new() };
+    let of_parts = Vec::from_iter(parts.iter().filter_map(|it| it.status(hub, only)));
     let page = json!({
         "version": env!("CARGO_PKG_VERSION"),
         "uptimeSeconds": uptime.as_secs(),
-        "caller"?: asker.map(|asker| directory.caller_name(asker)),
+        "caller"?: asker.map(|asker| directory.caller_name(asker.caller)),
         "peers"?: only.is_none().then_some(List(peers)),
         "agents": List(usable.map(|agent| &directory.profile(agent).name)),
         "running": tasks(&running, directory),

@@ -2,10 +2,9 @@
 
 use std::time::Duration;
 
-use a2a_mote_core::model::CallerId;
 use a2a_mote_core::node::Summary;
 
-use crate::hub::{Locked, TaskRecord};
+use crate::hub::{Locked, Principal, TaskRecord};
 
 /// The most tasks of each sort.
 const MAX_SHOWN: usize = 20;
@@ -23,18 +22,24 @@ pub(super) struct Overview {
 }
 
 impl Overview {
-    /// Of one caller's tasks, or else of everyone's.
-    pub(super) fn new(locked: &Locked, only: Option<CallerId>) -> Self {
+    /// Of one principal's tasks, or else of everyone's.
+    pub(super) fn new(locked: &Locked, only: Option<Principal>) -> Self {
         let Locked { node, ledger, journal, now, .. } = locked;
-        let is_visible = |task: &Summary| only.is_none_or(|caller| task.caller == caller);
+        let is_shown =
+            |caller, subject| only.is_none_or(|own| own == Principal { caller, subject });
+        let is_visible =
+            |task: &Summary| is_shown(task.caller, node.subject_of(task).unwrap_or_default());
         let timed = |record: TaskRecord| Row { took: Some(record.task.age), record };
         let open = |task| timed(TaskRecord::new(task, ledger.asker(&task)));
 
         let (mut waiting, mut ended) = (Latest::default(), Latest::default());
-        for (order, task) in node.settled(MAX_SHOWN, *now).filter(|(_, task)| is_visible(task)) {
+        for (order, task) in
+            node.settled_of(only.map(|own| (own.caller, own.subject)), MAX_SHOWN, *now)
+        {
             if task.state.is_terminal() { &mut ended } else { &mut waiting }.offer(order, task);
         }
-        let noted = || journal.recent.iter().filter(|record| is_visible(&record.task));
+        let noted =
+            || journal.recent.iter().filter(|record| is_shown(record.task.caller, record.subject));
         // The journal starts empty, and forgets; the store has what ended before.
         let earlier = ended.tasks().filter(|task| !noted().any(|record| record.task.is(task)));
         let earlier = earlier.map(|task| Row { record: TaskRecord::new(task, None), took: None });

@@ -5,7 +5,7 @@ use a2a_mote_core::node::{Relative, Summary};
 use percent_encoding::percent_decode_str;
 
 use crate::base::{Json, List, Shown, Verbatim, WINDOW, json};
-use crate::hub::{Directory, Document, Hub, Locked, PageRequest};
+use crate::hub::{Directory, Document, Hub, Locked, PageRequest, Principal};
 
 /// With what surrounds them, the rows fit the window that every connection has.
 const MAX_ROWS_LEN: usize = WINDOW - 128;
@@ -50,15 +50,16 @@ fn parameter(query: &str, name: &str) -> Option<String> {
 fn find(
     Locked { node, now, .. }: &Locked,
     directory: &Directory,
-    asker: CallerId,
+    Principal { caller, subject }: Principal,
     agent: &str,
     id: &str,
 ) -> Option<Summary> {
     let agent = directory.agents.iter().position(|it| it.name == agent)?;
     let agent = AgentId(agent.try_into().ok()?);
-    let others = if super::sees_all(directory, asker) { directory.callers.len() } else { 0 };
-    let mut callers = std::iter::once(asker).chain((0..=u16::MAX).map(CallerId).take(others));
-    callers.find_map(|caller| node.find_task(caller, agent, id.into(), *now))
+    let others = if super::sees_all(directory, caller) { directory.callers.len() } else { 0 };
+    let others = (0..=u16::MAX).map(CallerId).take(others).map(|other| (other, None));
+    let mut owners = std::iter::once((caller, Some(subject))).chain(others);
+    owners.find_map(|(caller, subject)| node.find_task(caller, subject, agent, id.into(), *now))
 }
 
 fn row(task: &Relative, directory: &Directory) -> String {

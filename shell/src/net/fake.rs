@@ -1,6 +1,7 @@
 //! A network made of pipes, so that a simulation can call out in paused time, and reach nothing real.
 
 use std::cell::RefCell;
+use std::net::{IpAddr, Ipv4Addr};
 use std::rc::Rc;
 
 use tokio::io::{DuplexStream, duplex};
@@ -9,6 +10,8 @@ use super::NetError;
 use crate::base::Origin;
 
 const SOCKET: usize = 4096;
+/// Where every host is said to be.
+pub(super) const ADDRESS: IpAddr = IpAddr::V4(Ipv4Addr::LOCALHOST);
 
 /// Is given a host's name, and its end of a connection. Returns whether it takes it.
 type Hosts = Rc<dyn Fn(&str, DuplexStream) -> bool>;

@@ -71,6 +71,16 @@ pub(crate) struct Roots {
     identity: Option<Arc<SingleCertAndKey>>,
 }
 
+/// Whether they were read at the same time, from the same files.
+impl PartialEq for Roots {
+    fn eq(&self, other: &Self) -> bool {
+        let places = |it: &Self| {
+            (it.authorities.as_ref().map(Arc::as_ptr), it.identity.as_ref().map(Arc::as_ptr))
+        };
+        places(self) == places(other)
+    }
+}
+
 impl Roots {
     pub(crate) fn from_file(ca: &Path) -> Result<Self, SetupError> {
         Ok(Self { authorities: Some(Arc::new(read_authorities(ca)?)), identity: None })

@@ -7,7 +7,7 @@ use a2a_mote_core::wire::client::write_webhook;
 use super::file::{PieceKey, Row, TaskFile};
 use super::places::{Places, Series};
 use crate::base::{Json, List, Verbatim, json};
-use crate::hub::{Hub, Locked};
+use crate::hub::{Hub, Locked, Principal};
 
 /// Up to this size, writing a task again costs less than a second table would.
 const MAX_WHOLE: usize = 2 * 1024;
@@ -104,9 +104,11 @@ impl Job {
             (!locked.node.is_superseded(&self.save)).then(|| webhooks(locked, &self.save))
         });
         let Some(webhooks) = webhooks else { return Ok(None) };
+        let (caller, subject) = (saved.caller, saved.subject);
+        let name = directory.caller(caller).map_or("", |caller| &caller.name);
         let row = Row {
             number,
-            caller: directory.caller(saved.caller).map_or("", |caller| &caller.name),
+            caller: &Principal { caller, subject }.named(name),
             agent: &directory.profile(saved.agent).name,
             saved,
             webhooks: &webhooks,

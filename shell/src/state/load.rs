@@ -12,7 +12,7 @@ use super::file::{PieceKey, TaskFile};
 use super::places::{Place, Places, Series};
 use super::snapshot::{self, Span};
 use crate::base::{Budget, Buffer, WINDOW};
-use crate::hub::{Directory, Hub};
+use crate::hub::{Directory, Hub, Principal};
 
 /// How many times the store's size one line may be. A task has half of the store at most.
 const LONGEST_LINE: usize = 2;
@@ -105,13 +105,14 @@ impl Loader<'_> {
         self.file.database.prepare_cached(&sql)?.query_row([row], |row| {
             // Their numbers may differ from the last run's, so the file has their names.
             let (caller, agent): (String, String) = (row.get(0)?, row.get(1)?);
-            let (Some(caller), Some(agent)) =
-                (directory.find_caller(|known| known.name == caller), directory.find_agent(&agent))
+            let (Some(Principal { caller, subject }), Some(agent)) =
+                (directory.find_principal(&caller), directory.find_agent(&agent))
             else {
                 return Ok(None);
             };
             let mut saved = Saved::new(caller, agent, row.get::<_, i64>(2)?.unsigned_abs());
-            (saved.named_context, saved.direct) = (row.get(3)?, row.get(4)?);
+            (saved.subject, saved.named_context, saved.direct) =
+                (subject, row.get(3)?, row.get(4)?);
             Ok(Some(Head { saved, webhooks: row.get(5)?, note: row.get(6)? }))
         })
     }

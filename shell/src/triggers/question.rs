@@ -14,7 +14,7 @@ pub(super) fn report(settings: &Settings, task: &Summary, state: TaskState, hub:
     let (trigger, profile) = (&settings.name, directory.profile(task.agent));
     let agent = &profile.name;
     if !profile.publish {
-        hub.abandon(task.caller, task.agent, &id);
+        hub.abandon(hub.principal_of(task), task.agent, &id);
         return log::warn!(
             "trigger `{trigger}`: task {id} is {state}, and is cancelled: nobody can answer an \
              agent that is not published; take `publish = false` out of agents.{agent}"

@@ -7,7 +7,7 @@ use tokio::time::timeout;
 
 use super::schedule::{Due, Now};
 use super::set::Triggers;
-use super::trigger::Trigger;
+use super::trigger::{Cause, Trigger};
 use crate::base::lock;
 use crate::hub::Hub;
 
@@ -41,7 +41,7 @@ async fn fire_if_due(trigger: &Trigger, hub: &Arc<Hub>) {
     match due {
         // Nobody has made a request, so a skipped run is not held against the caller's rate.
         Some(Due::Now) if trigger.check_idle(hub).is_ok() => {
-            _ = trigger.fire(hub, None, None).await
+            _ = trigger.fire(hub, None, Cause::Clock).await
         }
         Some(Due::Missed) => log::warn!(
             "trigger `{}`: the clock jumped past its time, so it waits for the next",

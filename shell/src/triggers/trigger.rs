@@ -4,7 +4,7 @@ use std::fmt::Display;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use a2a_mote_core::model::{Error, ErrorKind, TaskState};
+use a2a_mote_core::model::{Error, ErrorKind, Subject, TaskState};
 use a2a_mote_core::node::Summary;
 use a2a_mote_core::wire::{Call, Credentials, Refusal};
 use bytes::Bytes;
@@ -15,7 +15,7 @@ use super::message::{self, PROTOCOL};
 use super::question;
 use super::schedule::{Now, Timetable};
 use crate::base::{Printable, lock};
-use crate::hub::{Denied, Hub, Payload, Reader, Served, Visitor};
+use crate::hub::{Denied, Hub, Payload, Principal, Reader, Served, Visitor};
 
 const STILL_GOING: Error =
     Error::new(ErrorKind::Busy, "this trigger's last run is still going, so this one is skipped");
@@ -98,6 +98,15 @@ impl Record {
     }
 }
 
+/// What fires a trigger.
+#[derive(Clone, Copy)]
+pub(super) enum Cause<'a> {
+    Clock,
+    Topic(&'a str),
+    /// Its task is that of whoever posts.
+    Post(Subject),
+}
+
 impl Trigger {
     /// `before` is the one that it replaces.
     pub(super) fn new(settings: Settings, before: Option<&Self>, now: Now) -> Self {
@@ -158,23 +167,29 @@ impl Trigger {
         &self,
         hub: &Arc<Hub>,
         payload: Option<Payload<'_>>,
-        topic: Option<&str>,
+        cause: Cause<'_>,
     ) -> Result<Fired, Denied> {
         let note =
             |denied: &Denied| lock(&self.record).note_no_run(&self.settings.name, denied.error);
-        self.send(hub, payload, topic).await.inspect_err(note)
+        self.send(hub, payload, cause).await.inspect_err(note)
     }
 
     async fn send(
         &self,
         hub: &Arc<Hub>,
         payload: Option<Payload<'_>>,
-        topic: Option<&str>,
+        cause: Cause<'_>,
     ) -> Result<Fired, Denied> {
         let (settings, directory) = (&self.settings, hub.directory());
         let (caller, agent) =
             settings.owner(&directory).zip(settings.target(&directory)).ok_or(GONE)?;
-        let (visitor, why) = (Visitor::part(hub, caller), |refusal: Refusal| *refusal.error());
+        let (topic, subject) = match cause {
+            Cause::Clock => (None, Subject::NONE),
+            Cause::Topic(topic) => (Some(topic), Subject::NONE),
+            Cause::Post(subject) => (None, subject),
+        };
+        let visitor = Visitor::part(hub, Principal { caller, subject });
+        let why = |refusal: Refusal| *refusal.error();
         let call = Call::new(caller, agent, PROTOCOL.version, &[], &visitor).map_err(why)?;
         let mut admission = visitor.admit(&call, Credentials::default())?;
         let _starting = self.begin(hub)?;

@@ -7,7 +7,7 @@ use a2a_mote_core::model::{Error, ErrorKind};
 
 use super::config::Source;
 use super::set::Triggers;
-use super::trigger::{Fired, NO_TASK};
+use super::trigger::{Cause, Fired, NO_TASK};
 use crate::hub::{Denied, Document, Hub, Post, PostRoute};
 
 pub(super) const ROUTE: PostRoute = PostRoute {
@@ -29,17 +29,17 @@ const NOT_OWNER: Error = Error::new(
 pub(super) async fn answer(
     triggers: &Triggers,
     hub: &Arc<Hub>,
-    Post { name, caller, payload }: Post<'_>,
+    Post { name, poster, payload }: Post<'_>,
 ) -> Result<Document, Denied> {
     let all = triggers.current();
     let mut hooks = all.iter().filter(|it| it.settings.source == Source::Webhook);
     let trigger = hooks.find(|it| it.settings.name == name).ok_or(NO_HOOK)?;
     // Anyone else would act in the owner's name, on its shares, and could keep it from running.
-    let directory = hub.directory();
+    let (directory, caller) = (hub.directory(), poster.caller);
     if trigger.settings.owner(&directory) != Some(caller) {
         return Err(directory.caller(caller).map_or(ANONYMOUS, |_| NOT_OWNER).into());
     }
-    let mut reader = match trigger.fire(hub, Some(payload), None).await? {
+    let mut reader = match trigger.fire(hub, Some(payload), Cause::Post(poster.subject)).await? {
         Fired::Task(reader) => reader,
         Fired::BadCall(fault) => return Ok(Document::error(400, "INVALID_ARGUMENT", &fault)),
     };

@@ -7,7 +7,7 @@ use super::{
     artifact, call, chunk, envelope, message, methods, opening, remembered, server, storing, task,
     update,
 };
-use crate::harness::{Reply, Stub, assert_has, output};
+use crate::harness::{Folder, Reply, Stub, assert_has, output};
 
 fn completed(answer: &str) -> Json {
     task("COMPLETED", None, &[artifact("a", answer)])
@@ -118,6 +118,18 @@ fn a_message_that_is_cut_between_its_pieces_is_an_error() {
     let stub = storing(move || Reply::new(200, &body), Json::Null);
     let error = call(&stub, "send ping -o json").failed(3, "A2ACLI_ERR_UNREACHABLE");
     assert_has(&error["hint"], "cut short");
+}
+
+#[test]
+#[ignore = "it waits for 30 s"]
+fn a_message_that_stalls_within_a_piece_is_an_error() {
+    let first = envelope(&json!({"message": message("m", "po")}));
+    let body = format!("data: {first}\n\ndata: {}", &first[..20]);
+    let unfinished = move || Reply::new(200, &body).with("Connection", "keep-alive");
+    let stub = storing(unfinished, Json::Null);
+    let ran = Folder::new().command(&["send", "-a", &stub.url(), "ping"]).output().unwrap();
+    assert_eq!((ran.status.success(), &ran.stdout[..]), (false, &b""[..]));
+    assert_has(String::from_utf8_lossy(&ran.stderr), "stalled within an event");
 }
 
 #[test]

@@ -6,6 +6,7 @@ mod cards;
 #[cfg(feature = "terminal")]
 mod chat;
 mod download;
+mod kept;
 mod names;
 mod negotiation;
 mod output;

@@ -7,7 +7,6 @@ const PAGE: &str = include_str!("../../../docs/compatibility.md");
 pub(super) enum Support {
     Yes,
     Optional,
-    Gap,
 }
 
 impl Support {
@@ -28,7 +27,6 @@ pub(super) fn column(version: &str) -> BTreeMap<&'static str, Support> {
         let support = match row[at] {
             "yes" => Support::Yes,
             "optional" => Support::Optional,
-            "gap" => Support::Gap,
             "undefined" => return None,
             other => panic!("{other:?} in the row {row:?}"),
         };

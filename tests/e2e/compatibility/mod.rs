@@ -8,6 +8,7 @@ use std::collections::BTreeSet;
 
 use serde_json::{Value as Json, json};
 
+use crate::harness::issuer::SigningKey;
 use crate::harness::{Endpoint, Folder, Mote, Request};
 
 const URI: &str = "urn:a2a-mote:extension:protocol-compatibility:v1";
@@ -30,8 +31,10 @@ const MINIMAL: &str = "agents.a.push = false";
 
 const FULL: &str = r#"
 server.tls = { cert = "server.pem", key = "server.key" }
+server.grpc = true
 server.signing.key = "card.key"
 callers.prober = { token = "token", api_key = "key", cert = "client.pem" }
+callers.staff.jwt = { issuer = "https://id.example", audience = "mote", scopes = ["a"], keys_file = "keys.json" }
 agents.a.tenant = "acme"
 agents.a.extended.description = "More"
 "#;
@@ -50,6 +53,7 @@ impl Node {
             .with_certificate("server")
             .with_certificate("client")
             .with_key("card", &rcgen::PKCS_ED25519)
+            .with("keys.json", SigningKey(1).jwk().to_string())
             .with("agent.sh", AGENT)
             .with("mote.toml", format!("server.versions = {served:?}{COMMON}{own}"))
             .serve(&[], &[]);

@@ -6,7 +6,8 @@ use super::{Node, names};
 use crate::harness::Request;
 
 /// These have no version to echo.
-const OUTSIDE_A2A: [&str; 3] = ["/healthz", "/metrics", "/status"];
+const OUTSIDE_A2A: [&str; 4] =
+    ["/.well-known/oauth-protected-resource", "/healthz", "/metrics", "/status"];
 
 /// A task that is absent is a 404 too, so the message must tell.
 fn is_routed(node: &Node, verb: &str, path: &str, version: &str) -> bool {

@@ -3,6 +3,7 @@
 use serde_json::{Value as Json, json};
 
 use super::Node;
+use crate::harness::issuer::SigningKey;
 use crate::harness::{Endpoint, Request, Response, old_text, text};
 
 /// A method's names, in 1.0 and in 0.3.
@@ -25,11 +26,7 @@ pub(super) fn works(node: &Node, version: &'static str, feature: &str) -> bool {
         "http_json" => {
             probe.rest(probe.pick(["GET /a2a/tasks", "GET /a2a/v1/tasks"])).status == 200
         }
-        "grpc" => {
-            let service = probe.pick(["lf.a2a.v1", "a2a.v1"]);
-            let call = probe.rest(&format!("POST /{service}.A2AService/GetTask"));
-            call.header("grpc-status").is_some() || probe.card().contains("GRPC")
-        }
+        "grpc" => probe.card().contains("GRPC") && probe.sends_by_grpc(),
         "send_message" => probe.start().is_string(),
         "streaming" => probe.streams(STREAM, &probe.text("hi")),
         "get_task" => is_in(&probe.call(GET, &task()), "required"),
@@ -56,7 +53,11 @@ pub(super) fn works(node: &Node, version: &'static str, feature: &str) -> bool {
             gets_in(Some("client")) && !gets_in(None)
         }
         // A client can learn of a flow only from the card.
-        "oauth" => ["\"oauth2", "openIdConnect"].iter().any(|scheme| probe.card().contains(scheme)),
+        "oauth" => {
+            let claims = json!({"iss": "https://id.example", "aud": "mote", "sub": "ann", "scope": "a", "exp": 1e11});
+            let token = format!("Bearer {}", SigningKey(1).sign(&claims));
+            probe.card().contains("openIdConnect") && probe.admits_only("Authorization", &token)
+        }
         _ => panic!("there is no probe for {feature}"),
     }
 }
@@ -141,6 +142,15 @@ impl Probe<'_> {
         let folder = &self.node.mote.folder;
         std::fs::write(folder.path("card.json"), self.card()).unwrap();
         folder.call("card get -a ./card.json --verify card.pub").status == Some(0)
+    }
+
+    fn sends_by_grpc(&self) -> bool {
+        let (mote, version) = (&self.node.mote, self.version);
+        let line = format!(
+            "send hi --endpoint https://localhost:{} --ca server.pem --bearer token --transport grpc --a2a-version {version}",
+            mote.address.port()
+        );
+        mote.folder.call(&line).status == Some(0)
     }
 
     fn gets_in(&self, from: Endpoint, request: Request) -> bool {

@@ -4,6 +4,8 @@ mod command;
 mod cutter;
 pub(crate) mod device;
 mod http;
+#[cfg(feature = "oauth")]
+pub(crate) mod issuer;
 #[cfg(any(feature = "signing", feature = "tls"))]
 mod keys;
 mod listener;

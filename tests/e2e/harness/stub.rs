@@ -12,11 +12,15 @@ use super::listener::Listener;
 pub(crate) struct Seen {
     /// The stub's own URL.
     pub(crate) base: String,
+    /// The client's, which tells its connections apart.
+    pub(crate) port: u16,
     /// The method and target.
     pub(crate) line: String,
     headers: Vec<(String, String)>,
     /// Null if there is none.
     pub(crate) body: Json,
+    /// The body as it came.
+    pub(crate) text: String,
 }
 
 impl Seen {
@@ -29,11 +33,12 @@ impl Seen {
             line.split_once(": ").map(|(name, value)| (name.to_lowercase(), value.to_owned()))
         };
         let base = format!("http://{}", stream.local_addr().ok()?);
-        let seen =
-            Self { base, line, headers: head.filter_map(header).collect(), body: Json::Null };
+        let (port, headers) = (stream.peer_addr().ok()?.port(), head.filter_map(header).collect());
+        let seen = Self { base, port, line, headers, body: Json::Null, text: String::new() };
         let mut body = vec![0; seen.header("content-length").unwrap_or("0").parse().ok()?];
         reader.read_exact(&mut body).ok()?;
-        Some(Self { body: serde_json::from_slice(&body).unwrap_or_default(), ..seen })
+        let text = String::from_utf8_lossy(&body).into_owned();
+        Some(Self { body: serde_json::from_slice(&body).unwrap_or_default(), text, ..seen })
     }
 
     /// `name` is in lower case.
@@ -65,6 +70,17 @@ impl Reply {
         Self(self.0.replacen("\r\n", &format!("\r\n{name}: {value}\r\n"), 1))
     }
 
+    /// With its length, and no word that the connection will close.
+    pub(crate) fn unannounced(self) -> Self {
+        let len = self.0.split_once("\r\n\r\n").unwrap().1.len();
+        Self(self.0.replacen("Connection: close", &format!("Content-Length: {len}"), 1))
+    }
+
+    /// The connection then waits for another request.
+    pub(crate) fn keeping(self) -> Self {
+        self.unannounced().with("Connection", "keep-alive")
+    }
+
     pub(crate) fn result(result: &Json) -> Self {
         Self::new(200, json!({"jsonrpc": "2.0", "id": "1", "result": result}))
     }
@@ -93,11 +109,15 @@ impl Stub {
         let (script, seen) = (Mutex::new(script), Arc::<Mutex<Vec<_>>>::default());
         let record = Arc::clone(&seen);
         let listener = Listener::start(move |mut stream| {
-            let Some(request) = Seen::read(&stream) else { return };
-            record.lock().unwrap().push(request.clone());
-            let Reply(reply) = script.lock().unwrap()(&request);
-            // A client may rightly leave before the end.
-            let _ = stream.write_all(reply.as_bytes());
+            while let Some(request) = Seen::read(&stream) {
+                record.lock().unwrap().push(request.clone());
+                let Reply(reply) = script.lock().unwrap()(&request);
+                // A client may rightly leave before the end.
+                let _ = stream.write_all(reply.as_bytes());
+                if !reply.contains("Connection: keep-alive") {
+                    return;
+                }
+            }
         });
         Self { listener, seen }
     }

@@ -73,7 +73,7 @@ fn the_agent_that_holds_most_is_evicted_first_and_evictions_are_counted() {
     assert_eq!((evicted("talk"), evicted("camera")), (0, 6));
     assert_has(
         mote.folder.call(&format!("status -a {}", mote.address)).text(),
-        "6 tasks, for their room",
+        "6 tasks, to make room",
     );
 }
 

@@ -1,13 +1,19 @@
 // Drives the client of @a2a-js/sdk; harness/client.py describes the line protocol.
 // CommonJS, because only `require` finds packages through NODE_PATH.
 
+const { readFileSync } = require("node:fs");
 const { createInterface } = require("node:readline");
 const a2a = require("@a2a-js/sdk");
 const { ClientFactory, DefaultAgentCardResolver, JsonRpcTransportFactory, RestTransportFactory } = require("@a2a-js/sdk/client");
+const { GrpcTransportFactory } = require("@a2a-js/sdk/client/grpc");
+const grpc = require("@grpc/grpc-js");
 const offline = require("./js_offline.cjs");
 
 const HTTP_WAIT_MS = 20_000;
-const TRANSPORTS = { JSONRPC: JsonRpcTransportFactory, "HTTP+JSON": RestTransportFactory };
+const TRANSPORTS = { JSONRPC: JsonRpcTransportFactory, "HTTP+JSON": RestTransportFactory, GRPC: GrpcTransportFactory };
+// With it, gRPC has TLS. `fetch` needs it as NODE_EXTRA_CA_CERTS too.
+const CA = process.env.DRIVER_CA;
+const grpcChannelCredentials = CA && grpc.credentials.createSsl(readFileSync(CA));
 
 const emit = (line) => console.log(JSON.stringify(line));
 
@@ -18,7 +24,7 @@ async function* streamResponses(events) {
 async function* perform({ url, binding, token, compat, operation, params }, fetchImpl) {
   if (operation in offline) return yield offline[operation](params);
   const legacyCompat = { enabled: compat };
-  const factory = new ClientFactory({ transports: [new TRANSPORTS[binding]({ fetchImpl, legacyCompat })] });
+  const factory = new ClientFactory({ transports: [new TRANSPORTS[binding]({ fetchImpl, grpcChannelCredentials, legacyCompat })] });
   // The card's path is resolved as a relative URL, which would drop a last segment.
   const card = await new DefaultAgentCardResolver({ legacyCompat }).resolve(`${url}/`);
   if (compat) card.supportedInterfaces = card.supportedInterfaces.filter((one) => one.protocolVersion.startsWith("0.3"));
@@ -29,6 +35,8 @@ async function* perform({ url, binding, token, compat, operation, params }, fetc
   };
   switch (operation) {
     case "card":
+      return yield a2a.AgentCard.toJSON(card);
+    case "extended_card":
       return yield a2a.AgentCard.toJSON(await client.getAgentCard(options));
     case "send": {
       const reply = await client.sendMessage(a2a.SendMessageRequest.fromJSON(params), options);
@@ -93,6 +101,7 @@ async function answer(call) {
   } catch (error) {
     // An error inside a stream is wrapped, with the typed one as its cause.
     const type = (error.cause ?? error).name.replace(/^(JsonRpc|Rest)/, "");
+    if (error.transport === "grpc") status = grpc.status[error.status];
     emit({ error: { type, status, message: error.stack } });
   }
 }

@@ -1,5 +1,8 @@
 """Drives the client of a2a-sdk 0.3."""
 
+from functools import partial
+
+import grpc
 from a2a import types
 from a2a.client import (
     A2ACardResolver,
@@ -10,7 +13,7 @@ from a2a.client import (
 )
 from a2a.client.errors import A2AClientJSONRPCError
 
-from clients.driver import serve_calls
+from clients.driver import grpc_channel, serve_calls
 from common import v03
 
 # The SDK parses every error into one class, so only the code tells them apart.
@@ -36,6 +39,25 @@ class FixedToken(CredentialService):
         return self.token
 
 
+class TokenInMetadata:
+    """The SDK's gRPC transport does not run its interceptors, so the channel has its own."""
+
+    def __init__(self, token):
+        self.token = token
+
+    async def intercept_unary_unary(self, proceed, details, request):
+        metadata = grpc.aio.Metadata(*details.metadata or (), ("authorization", self.token))
+        return await proceed(details._replace(metadata=metadata), request)
+
+    intercept_unary_stream = intercept_unary_unary
+
+
+def channel_interceptors(token):
+    kinds = grpc.aio.UnaryUnaryClientInterceptor, grpc.aio.UnaryStreamClientInterceptor
+    # A channel uses each interceptor for only one kind of call.
+    return [type("Token", (TokenInMetadata, kind), {})(f"Bearer {token}") for kind in kinds]
+
+
 def stream_response(event):
     """The SDK pairs each update with its own running copy of the task."""
     if isinstance(event, tuple):
@@ -55,8 +77,10 @@ async def perform(call, http):
         return
     configuration = params.get("configuration", {})
     inline = configuration.get("taskPushNotificationConfig")
+    on_channel = call["token"] and channel_interceptors(call["token"])
     config = ClientConfig(
         httpx_client=http,
+        grpc_channel_factory=partial(grpc_channel, interceptors=on_channel),
         streaming=operation != "send",
         polling=configuration.get("returnImmediately", False),
         push_notification_configs=[push_config(inline)] if inline else [],
@@ -71,6 +95,8 @@ async def perform(call, http):
     match operation:
         case "card":
             yield v03.dump(card)
+        case "extended_card":
+            yield v03.dump(await client.get_card())
         case "send" | "stream":
             message = types.Message(**v03.downgrade(params["message"]))
             async for event in client.send_message(message):

@@ -10,7 +10,7 @@ from a2a.client import (
 )
 from google.protobuf.json_format import MessageToDict, ParseDict
 
-from clients.driver import serve_calls
+from clients.driver import grpc_channel, serve_calls
 from clients.python1_offline import OFFLINE
 
 
@@ -31,6 +31,7 @@ async def perform(call, http):
         return
     config = ClientConfig(
         httpx_client=http,
+        grpc_channel_factory=grpc_channel,
         streaming=operation != "send",
         supported_protocol_bindings=[call["binding"]],
     )
@@ -45,6 +46,9 @@ async def perform(call, http):
     match operation:
         case "card":
             yield MessageToDict(card)
+        case "extended_card":
+            request = types.GetExtendedAgentCardRequest()
+            yield MessageToDict(await client.get_extended_agent_card(request))
         case "send" | "stream":
             async for event in client.send_message(ParseDict(params, types.SendMessageRequest())):
                 yield MessageToDict(event)

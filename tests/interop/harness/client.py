@@ -15,7 +15,7 @@ from harness.sdks import VERSIONS, peer_command
 
 
 class CallError(Exception):
-    """What the SDK raised: its name for the error, and the HTTP status if that was a failure."""
+    """What the SDK raised: its name for the error, and a failure's HTTP status or gRPC code."""
 
     def __init__(self, error):
         super().__init__(f"{error['type']}: {error['message']}")
@@ -69,6 +69,9 @@ class Client:
 
     def card(self):
         return self._result("card")
+
+    def extended_card(self):
+        return self._result("extended_card")
 
     def send(self, message, **configuration):
         return self._result("send", message=message, configuration=configuration)

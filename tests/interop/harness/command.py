@@ -4,6 +4,8 @@ import json
 import os
 import subprocess
 from contextlib import contextmanager
+from functools import cache
+from urllib.parse import urlsplit
 
 from harness.process import Process
 
@@ -11,9 +13,26 @@ COMMAND_WAIT_SECONDS = 30
 EVENT_LIMIT = 100
 
 
+@cache
+def grpc_address(url, *flags):
+    """An SDK serves gRPC on a port of its own, which mote calls only if it is told to."""
+    card = Commands(url, *flags).json("card", "get")
+    listed = card.get("supportedInterfaces") or card["additionalInterfaces"]
+    return next(it["url"] for it in listed if "GRPC" in it.values())
+
+
 class Commands:
     def __init__(self, url, *flags):
         self._flags = ["-a", url, "--poll-interval", "100ms", *flags]
+
+    @classmethod
+    def over(cls, transport, url, *flags):
+        if transport == "grpc" and "--bearer" in flags:
+            # Credentials go only to an address that was named.
+            flags += ("--endpoint", f"{urlsplit(url).scheme}://{grpc_address(url, *flags)}")
+        elif transport == "grpc":
+            flags += ("--allow", grpc_address(url, *flags))
+        return cls(url, "--transport", transport, *flags)
 
     def run(self, *arguments):
         return subprocess.run(

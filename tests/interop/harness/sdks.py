@@ -9,7 +9,11 @@ VERSIONS = {"python1": "1.0", "python03": "0.3", "js": "1.0"}
 COMPAT = {"python1-compat": "python1", "js-compat": "js"}
 # The version that each server speaks.
 SERVERS = VERSIONS | {"rust": "1.0"} | dict.fromkeys(COMPAT, "0.3")
+# Those that every server has, a board included.
 BINDINGS = ["JSONRPC", "HTTP+JSON"]
+ALL_BINDINGS = [*BINDINGS, "GRPC"]
+# Each binding, by its name in mote's flags and config.
+TRANSPORTS = dict(zip(["jsonrpc", "rest", "grpc"], ALL_BINDINGS, strict=True))
 
 
 def peer_command(role, sdk):

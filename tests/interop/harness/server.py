@@ -12,6 +12,7 @@ from harness.sdks import COMPAT, SUITE, peer_command
 
 CARD_LINE = re.compile(r"card: (https?://\S+)/\.well-known/agent-card\.json")
 BANNER_LINE_LIMIT = 20
+GRPC = "[server]\ngrpc = true\n"
 # A JSON string is also a TOML one.
 SCENARIO_AGENT = f"""
 [agents.scenario]
@@ -20,6 +21,7 @@ exec = {json.dumps(shlex.join([sys.executable, str(SUITE / "scenario.py")]), ens
 io = "json"
 concurrency = 8
 """
+EXTENDED = 'extended = { description = "What callers with credentials see" }\n'
 
 
 @contextmanager
@@ -46,13 +48,14 @@ def mote(folder, *arguments, config=None):
     return serving([os.environ["MOTE"], "serve", *arguments, "--listen", "127.0.0.1:0"], folder)
 
 
-def scenario_server(name, folder, token=None, receiver=None):
+def scenario_server(name, folder, token=None, receiver=None, grpc=False):
     """Serves scenario.py from mote or from the SDK of that name."""
     if name == "mote":
-        caller = f'[callers.tester]\ntoken = "{token}"\n' if token else ""
+        guard = f'{EXTENDED}[callers.tester]\ntoken = "{token}"\n' if token else ""
         allowed = ["--allow", receiver.address] if receiver else []
-        return mote(folder, *allowed, config=SCENARIO_AGENT + caller)
+        return mote(folder, *allowed, config=(GRPC if grpc else "") + SCENARIO_AGENT + guard)
     flags = (["--token", token] if token else []) + (["--compat"] if name in COMPAT else [])
+    flags += ["--grpc"] if grpc else []
     return serving(peer_command("server", COMPAT.get(name, name)) + flags, folder)
 
 

@@ -8,20 +8,20 @@ import pytest
 from harness.command import Commands
 from harness.messages import outline, output, state, streamed_output, text
 from harness.samples import METADATA, TEXT
-from harness.sdks import SERVERS, VERSIONS
+from harness.sdks import SERVERS, TRANSPORTS, VERSIONS
 
 every_server = pytest.mark.parametrize("server", SERVERS)
 scenario_servers = pytest.mark.parametrize("server", VERSIONS)
 
 
-@pytest.fixture(params=["jsonrpc", "rest"])
+@pytest.fixture(params=TRANSPORTS)
 def transport(request):
     return request.param
 
 
 @pytest.fixture
 def mote(sdk_url, server, transport):
-    return Commands(sdk_url(server), "--transport", transport)
+    return Commands.over(transport, sdk_url(server))
 
 
 @every_server
@@ -29,8 +29,7 @@ def test_the_card_chooses_the_version_and_binding(mote, server, transport):
     assert mote.json("card", "get")["capabilities"]["streaming"] is True
     assert "Interface: HTTP+JSON" in mote.text("card", "get")
     done = mote.run("send", "hello", "--debug")
-    binding = {"jsonrpc": "JSONRPC", "rest": "HTTP+JSON"}[transport]
-    assert f"using A2A {SERVERS[server]} over {binding}" in done.stderr
+    assert f"using A2A {SERVERS[server]} over {TRANSPORTS[transport]}" in done.stderr
     assert "State: COMPLETED\n" in done.stdout
     assert "Text:\nhello\n" in done.stdout
 
@@ -47,7 +46,7 @@ def test_text_and_data_come_back(mote, tmp_path):
 
 @every_server
 def test_a_file_comes_back_and_can_be_saved(mote, server, transport, tmp_path):
-    if transport == "rest" and server in ("python03", "python1-compat"):
+    if transport != "jsonrpc" and server in ("python03", "python1-compat"):
         pytest.skip("against the proto, this server wants a file's bytes in base64 twice over")
     photo = bytes(range(256))
     (tmp_path / "a.png").write_bytes(photo)
@@ -57,8 +56,8 @@ def test_a_file_comes_back_and_can_be_saved(mote, server, transport, tmp_path):
     mote.text("task", "download", task["id"], "--dir", tmp_path / "saved")
     [saved] = (tmp_path / "saved").iterdir()
     assert saved.read_bytes() == photo
-    # The JS SDK drops a file's name in 0.3 REST.
-    assert saved.name == "a.png" or (server, transport) == ("js-compat", "rest")
+    # The JS SDK drops a file's name in 0.3's REST and gRPC.
+    assert saved.name == "a.png" or (server == "js-compat" and transport != "jsonrpc")
 
 
 @every_server

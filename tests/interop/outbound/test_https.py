@@ -5,7 +5,7 @@ import pytest
 from harness.certificates import authority, server_identity
 from harness.command import Commands
 from harness.messages import output, streamed_output
-from harness.sdks import peer_command
+from harness.sdks import TRANSPORTS, peer_command
 from harness.server import serving
 
 TOKEN = "open-sesame"
@@ -20,14 +20,14 @@ def folder(tmp_path_factory):
 @pytest.fixture(scope="module")
 def url(folder):
     identity = server_identity(folder, authority(folder, "ca"))
-    command = [*peer_command("server", "python1"), "--token", TOKEN, "--tls", *identity]
+    command = [*peer_command("server", "python1"), "--grpc", "--token", TOKEN, "--tls", *identity]
     with serving(command, folder) as url:
         yield url
 
 
-@pytest.mark.parametrize("transport", ["jsonrpc", "rest"])
+@pytest.mark.parametrize("transport", TRANSPORTS)
 def test_a_given_ca_is_believed(url, folder, transport):
-    mote = Commands(url, "--ca", folder / "ca.pem", "--bearer", TOKEN, "--transport", transport)
+    mote = Commands.over(transport, url, "--ca", folder / "ca.pem", "--bearer", TOKEN)
     assert streamed_output(mote.events("send", "chunks")) == "one two three"
     large = "0123456789" * 10_000
     assert output(mote.json("send", large)["task"]) == large

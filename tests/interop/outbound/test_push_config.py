@@ -4,18 +4,18 @@ import pytest
 
 from harness.command import Commands
 from harness.receiver import TOKEN_HEADER
-from harness.sdks import SERVERS
+from harness.sdks import SERVERS, TRANSPORTS
 
 pytestmark = [
     pytest.mark.parametrize("server", SERVERS),
-    pytest.mark.parametrize("transport", ["jsonrpc", "rest"]),
+    pytest.mark.parametrize("transport", TRANSPORTS),
 ]
 PUSH_CONFIG = ("task", "push-config")
 
 
 @pytest.fixture
 def mote(sdk_url, server, transport):
-    return Commands(sdk_url(server), "--transport", transport)
+    return Commands.over(transport, sdk_url(server))
 
 
 @pytest.fixture
@@ -38,8 +38,8 @@ def test_a_config_is_created_read_back_and_used(mote, server, task_id, receiver)
 
 
 def test_configs_are_listed_and_deleted(mote, server, transport, task_id, receiver):
-    if (server, transport) == ("python03", "rest"):
-        pytest.skip("this server can neither list nor delete configs over REST")
+    if server == "python03" and transport != "jsonrpc":
+        pytest.skip("this server lists and deletes configs only over JSON-RPC")
 
     def listed():
         configs = mote.json(*PUSH_CONFIG, "list", task_id)["configs"]

@@ -1,8 +1,10 @@
-"""What the Python servers share: a listener, the bearer check and the card's common fields."""
+"""What the Python servers share: the listeners, the bearer check and the card's common fields."""
 
 import argparse
 import socket
+from pathlib import Path
 
+import grpc
 import uvicorn
 from starlette.responses import PlainTextResponse
 
@@ -18,6 +20,7 @@ CARD = {
     "defaultOutputModes": ["*/*"],
     "skills": [{"id": "play", "name": "Play", "description": "Plays a scenario", "tags": ["test"]}],
 }
+EXTENDED = {"description": "What callers with credentials see"}
 
 
 def require_token(app, token):
@@ -34,17 +37,45 @@ def require_token(app, token):
     return guarded
 
 
-def serve(build_app):
-    """Serves `build_app(url, secured, compat)` on a free loopback port."""
+class RequireGrpcToken(grpc.aio.ServerInterceptor):
+    def __init__(self, token):
+        self.credential = ("authorization", f"Bearer {token}")
+
+    async def intercept_service(self, proceed, details):
+        async def refuse(_request, context):
+            await context.abort(grpc.StatusCode.UNAUTHENTICATED, "Unauthorized")
+
+        if self.credential in details.invocation_metadata:
+            return await proceed(details)
+        return grpc.unary_unary_rpc_method_handler(refuse)
+
+
+def grpc_listener(token, cert, key):
+    """Returns a server that is not yet started, and its address."""
+    server = grpc.aio.server(interceptors=[RequireGrpcToken(token)] if token else [])
+    if cert:
+        identity = grpc.ssl_server_credentials([(Path(key).read_bytes(), Path(cert).read_bytes())])
+        port = server.add_secure_port("127.0.0.1:0", identity)
+    else:
+        port = server.add_insecure_port("127.0.0.1:0")
+    return server, f"127.0.0.1:{port}"
+
+
+async def serve(build_app):
+    """Serves `build_app(url, secured, compat, grpc_server, grpc_address)` on loopback."""
     parser = argparse.ArgumentParser()
     parser.add_argument("--token", help="the bearer token that callers must send")
     parser.add_argument("--tls", nargs=2, metavar=("CERT", "KEY"), help="serve HTTPS")
     parser.add_argument("--compat", action="store_true", help="offer only 0.3, on any SDK")
+    parser.add_argument("--grpc", action="store_true", help="serve gRPC too, on another port")
     options = parser.parse_args()
     token, (cert, key) = options.token, options.tls or (None, None)
     listener = socket.create_server(("127.0.0.1", 0))
     url = f"{'https' if cert else 'http'}://127.0.0.1:{listener.getsockname()[1]}"
-    app = build_app(url, secured=bool(token), compat=options.compat)
+    grpc_server, grpc_address = grpc_listener(token, cert, key) if options.grpc else (None, None)
+    app = build_app(url, bool(token), options.compat, grpc_server, grpc_address)
+    if grpc_server:
+        await grpc_server.start()
     config = uvicorn.Config(
         require_token(app, token) if token else app,
         log_level="warning",
@@ -53,4 +84,4 @@ def serve(build_app):
         timeout_graceful_shutdown=SHUTDOWN_WAIT_SECONDS,
     )
     print(f"card: {url}/.well-known/agent-card.json", flush=True)
-    uvicorn.Server(config).run([listener])
+    await uvicorn.Server(config).serve([listener])

@@ -1,7 +1,7 @@
-// The scenarios on @a2a-js/sdk: A2A 1.0 over JSON-RPC and REST, with push. `--compat` makes it 0.3.
+// The scenarios on @a2a-js/sdk: A2A 1.0 over JSON-RPC, REST and gRPC, with push. `--compat` makes it 0.3.
 // CommonJS, because only `require` finds packages through NODE_PATH.
 
-const { parseArgs } = require("node:util");
+const { parseArgs, promisify } = require("node:util");
 const express = require("express");
 const { AgentCard, Message, StreamResponse, Task } = require("@a2a-js/sdk");
 const { AgentEvent, DefaultRequestHandler, InMemoryTaskStore } = require("@a2a-js/sdk/server");
@@ -40,18 +40,19 @@ class ScenarioExecutor {
   }
 }
 
-function card(url, secured, protocolVersion) {
+function card(url, grpcAddress, secured, protocolVersion) {
   return AgentCard.fromJSON({
     name: "scenario",
     description: "Plays the scenario that a message names",
     version: "1.0.0",
-    capabilities: { streaming: true, pushNotifications: true },
+    capabilities: { streaming: true, pushNotifications: true, extendedAgentCard: Boolean(secured) },
     defaultInputModes: ["*/*"],
     defaultOutputModes: ["*/*"],
     skills: [{ id: "play", name: "Play", description: "Plays a scenario", tags: ["test"] }],
     supportedInterfaces: [
       { url: `${url}/rpc`, protocolBinding: "JSONRPC", protocolVersion },
       { url: `${url}/rest`, protocolBinding: "HTTP+JSON", protocolVersion },
+      ...(grpcAddress ? [{ url: grpcAddress, protocolBinding: "GRPC", protocolVersion }] : []),
     ],
     ...(secured ? SECURITY : {}),
   });
@@ -64,12 +65,34 @@ function requireToken(token) {
   };
 }
 
-const { token, compat } = parseArgs({ options: { token: { type: "string" }, compat: { type: "boolean" } } }).values;
+// Takes a port at once, for the card. The service follows when there is a handler.
+async function grpcListener(token, compat) {
+  const grpc = require("@grpc/grpc-js");
+  const { A2AService, grpcService } = require("@a2a-js/sdk/server/grpc");
+  const { LegacyA2AService, legacyGrpcService } = require("@a2a-js/sdk/compat/v0_3/server/grpc");
+  const requireGrpcToken = (_method, call) => {
+    const onReceiveMetadata = (metadata, next) => {
+      if (metadata.get("authorization")[0] === `Bearer ${token}`) return next(metadata);
+      call.sendStatus({ code: grpc.status.UNAUTHENTICATED, details: "Unauthorized" });
+    };
+    return new grpc.ServerInterceptingCall(call, { start: (next) => next({ onReceiveMetadata }) });
+  };
+  const server = new grpc.Server({ interceptors: token ? [requireGrpcToken] : [] });
+  const port = await promisify(server.bindAsync).call(server, "127.0.0.1:0", grpc.ServerCredentials.createInsecure());
+  const [definition, service] = compat ? [LegacyA2AService, legacyGrpcService] : [A2AService, grpcService];
+  return { address: `127.0.0.1:${port}`, serve: (options) => server.addService(definition, service(options)) };
+}
+
+const flags = { token: { type: "string" }, compat: { type: "boolean" }, grpc: { type: "boolean" } };
+const { token, compat, grpc: hasGrpc } = parseArgs({ options: flags }).values;
 const app = express();
-const listener = app.listen(0, "127.0.0.1", () => {
+const listener = app.listen(0, "127.0.0.1", async () => {
   const url = `http://127.0.0.1:${listener.address().port}`;
-  const served = card(url, token, compat ? "0.3" : "1.0");
-  const requestHandler = new DefaultRequestHandler(served, new InMemoryTaskStore(), new ScenarioExecutor());
+  const overGrpc = hasGrpc ? await grpcListener(token, compat) : undefined;
+  const served = card(url, overGrpc?.address, token, compat ? "0.3" : "1.0");
+  const extended = async () => ({ ...served, description: "What callers with credentials see" });
+  const [eventBuses, webhooks, pushSender] = [];
+  const requestHandler = new DefaultRequestHandler(served, new InMemoryTaskStore(), new ScenarioExecutor(), eventBuses, webhooks, pushSender, extended);
   const options = { requestHandler, userBuilder: UserBuilder.noAuthentication, legacyCompat: { enabled: compat } };
   // Left to itself, the SDK serves security schemes in its internal form, with `$case` keys.
   const agentCardProvider = async () => AgentCard.toJSON(await requestHandler.getAgentCard());
@@ -77,5 +100,6 @@ const listener = app.listen(0, "127.0.0.1", () => {
   if (token) app.use(requireToken(token));
   app.use("/rpc", jsonRpcHandler(options));
   app.use("/rest", restHandler(options));
+  overGrpc?.serve(options);
   console.log(`card: ${url}${CARD_PATH}`);
 });

@@ -1,14 +1,18 @@
-"""The scenarios on a2a-sdk 1.x: A2A 1.0 over JSON-RPC and REST, with push. Or 0.3."""
+"""The scenarios on a2a-sdk 1.x: A2A 1.0 over JSON-RPC, REST and gRPC, with push. Or 0.3."""
+
+import asyncio
 
 import httpx
+from a2a.compat.v0_3 import a2a_v0_3_pb2_grpc
+from a2a.compat.v0_3.grpc_handler import CompatGrpcHandler
 from a2a.server import routes, tasks
 from a2a.server.agent_execution import AgentExecutor
-from a2a.server.request_handlers import DefaultRequestHandler
-from a2a.types import AgentCard, StreamResponse
+from a2a.server.request_handlers import DefaultRequestHandler, GrpcHandler
+from a2a.types import AgentCard, StreamResponse, a2a_pb2_grpc
 from google.protobuf.json_format import MessageToDict, ParseDict
 from starlette.applications import Starlette
 
-from servers.hosting import CARD, REST_PATH, RPC_PATH, serve
+from servers.hosting import CARD, EXTENDED, REST_PATH, RPC_PATH, serve
 from servers.turn import play_turn
 
 SECURITY = {
@@ -33,14 +37,17 @@ class ScenarioExecutor(AgentExecutor):
         await tasks.TaskUpdater(event_queue, context.task_id, context.context_id).cancel()
 
 
-def build_app(url, secured, compat):
+def build_app(url, secured, compat, grpc_server, grpc_address):
     version = "0.3" if compat else "1.0"
+    urls = {"JSONRPC": url + RPC_PATH, "HTTP+JSON": url + REST_PATH, "GRPC": grpc_address}
     interfaces = [
-        {"url": url + path, "protocolBinding": binding, "protocolVersion": version}
-        for binding, path in (("JSONRPC", RPC_PATH), ("HTTP+JSON", REST_PATH))
+        {"url": where, "protocolBinding": binding, "protocolVersion": version}
+        for binding, where in urls.items()
+        if where
     ]
     fields = CARD | {"supportedInterfaces": interfaces} | (SECURITY if secured else {})
     card = ParseDict(fields, AgentCard())
+    card.capabilities.extended_agent_card = secured
     webhooks = tasks.InMemoryPushNotificationConfigStore()
     handler = DefaultRequestHandler(
         ScenarioExecutor(),
@@ -48,7 +55,12 @@ def build_app(url, secured, compat):
         card,
         push_config_store=webhooks,
         push_sender=tasks.BasePushNotificationSender(httpx.AsyncClient(trust_env=False), webhooks),
+        extended_agent_card=ParseDict(MessageToDict(card) | EXTENDED, AgentCard()),
     )
+    if grpc_server and compat:
+        a2a_v0_3_pb2_grpc.add_A2AServiceServicer_to_server(CompatGrpcHandler(handler), grpc_server)
+    elif grpc_server:
+        a2a_pb2_grpc.add_A2AServiceServicer_to_server(GrpcHandler(handler), grpc_server)
     return Starlette(
         routes=[
             *routes.create_agent_card_routes(card),
@@ -59,4 +71,4 @@ def build_app(url, secured, compat):
 
 
 if __name__ == "__main__":
-    serve(build_app)
+    asyncio.run(serve(build_app))

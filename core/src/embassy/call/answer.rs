@@ -1,4 +1,4 @@
-//! What another agent has answered. The client's [`Tracker`] says where the words are.
+//! What another agent has answered. The client's [`FixedTracker`] says where the words are.
 
 use core::convert::Infallible;
 use core::fmt::{self, Display};
@@ -6,7 +6,7 @@ use core::fmt::{self, Display};
 use super::error::{CallError, Cause};
 use crate::json::Text;
 use crate::model::{Content, Event, Part, Task, TaskState};
-use crate::wire::client::{News, Source, Tracker, is_stock, recall, status_of};
+use crate::wire::client::{FixedTracker, News, Source, is_stock, recall, status_of};
 
 /// Past this many artifacts, one that is listed twice is shown twice.
 const MAX_TRACKED: usize = 8;
@@ -39,7 +39,7 @@ impl<'b> Answer<'b> {
 
     /// Whether it has nothing to say but a formality.
     pub(super) fn is_bare(task: &Task<'_>) -> bool {
-        let mut tracker = Tracker::<MAX_TRACKED>::default();
+        let mut tracker = FixedTracker::<MAX_TRACKED>::default();
         let Ok(_) = tracker.take(&Event::Task(*task), &mut |_| Ok::<_, Infallible>(()));
         !tracker.is_answered(&task.status) && recall(task).next().is_none()
     }
@@ -74,7 +74,7 @@ impl<'b> Answer<'b> {
 }
 
 fn walk_task(task: &Task<'_>, tell: Tell<'_>) {
-    let (mut tracker, mut update) = (Tracker::<MAX_TRACKED>::default(), status_of(task));
+    let (mut tracker, mut update) = (FixedTracker::<MAX_TRACKED>::default(), status_of(task));
     let Ok(_) = tracker.take(&Event::Task(*task), &mut |news: &News<'_>| {
         match news.event {
             Event::Task(shown) => {

@@ -80,6 +80,14 @@ impl Reply {
     }
 }
 
+/// What [`Node::measure`] has counted.
+#[doc(hidden)]
+#[derive(Debug, Default)]
+pub struct Measure {
+    pub len: usize,
+    cursor: Option<Cursor>,
+}
+
 /// What a reply is to show.
 #[derive(Debug)]
 pub(super) struct Plan {
@@ -233,6 +241,7 @@ impl<M: Memory> Node<M> {
     }
 
     /// Writes the reply's next bytes to the start of `buffer`, and returns how many.
+    #[cfg_attr(feature = "boxed", inline(never))]
     pub fn read(&mut self, reply: &mut Reply, buffer: &mut [u8], now: Now) -> (usize, Progress) {
         if let Some(gathering) = reply.cursor.gathering.get_mut() {
             gathering.now = now.millis;
@@ -253,6 +262,16 @@ impl<M: Memory> Node<M> {
             }
         }
         (len, progress)
+    }
+
+    /// Counts bytes of the rest of a response or event, as many as `scratch` holds, and leaves the
+    /// reply where it is. Returns whether there are more.
+    #[doc(hidden)]
+    pub fn measure(&self, reply: &Reply, rest: &mut Measure, scratch: &mut [u8]) -> bool {
+        let cursor = rest.cursor.get_or_insert(reply.cursor);
+        let (len, progress) = cursor.fill(&self.store, &reply.plan, &reply.framing, scratch);
+        rest.len += len;
+        progress == Progress::More && !cursor.ends_event
     }
 
     /// Whether the task that a reply has come to is in the store.

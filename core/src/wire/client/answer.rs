@@ -57,13 +57,13 @@ impl Protocol {
             }
             Err(_) => return Err(SILENT),
         };
-        let [error, result] = &pick(json, &["error", "result"]);
+        let [error, result, envelope] = &pick(json, &["error", "result", "jsonrpc"]);
         match error.any() {
             Some(error) => Err(self.error(status, error)),
             None if !succeeded => Err(self.error(status, json)),
-            None if self.binding == Binding::Rest => Ok(json),
+            None if self.binding.is_bare() => Ok(json),
             // Some servers leave out a result that is null, and others the envelope.
-            None => (result.raw().or(json.get("jsonrpc").map(|_| Value::NULL)))
+            None => (result.raw().or(envelope.raw().map(|_| Value::NULL)))
                 .or_else(|| self.event(json).is_ok().then_some(json))
                 .ok_or(SILENT),
         }

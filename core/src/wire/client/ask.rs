@@ -86,7 +86,8 @@ enum Scalar<'a> {
 }
 
 impl<'a> Ask<'a> {
-    const fn method(&self) -> Method {
+    #[doc(hidden)]
+    pub const fn method(&self) -> Method {
         match self {
             Self::Send(..) => Method::Send,
             Self::Stream(..) => Method::Stream,
@@ -132,7 +133,7 @@ impl Protocol {
     /// The HTTP method. Only a `POST` has a body.
     pub fn verb(self, ask: &Ask<'_>) -> &'static str {
         match ask.method() {
-            _ if self.binding == Binding::JsonRpc => "POST",
+            _ if self.binding != Binding::Rest => "POST",
             Method::Send | Method::Stream | Method::Cancel | Method::CreatePush => "POST",
             Method::DeletePush => "DELETE",
             // The proto says GET and the prose says POST. Each version's SDKs serve at least this one.
@@ -145,7 +146,7 @@ impl Protocol {
     /// REST, one official SDK wants the whole request as the body and another only the config.
     pub fn alternative<'a>(self, ask: &Ask<'a>) -> Option<Ask<'a>> {
         match (*ask, self.dialect()) {
-            (Ask::CreateWebhook(task, webhook), Dialect::Rest03) => {
+            (Ask::CreateWebhook(task, webhook), Dialect::Rest03) if !self.binding.is_grpc() => {
                 Some(Ask::CreateBareWebhook(task, webhook))
             }
             _ => None,
@@ -206,7 +207,7 @@ impl Protocol {
         };
         match self.binding {
             _ if self.verb(ask) != "POST" => {}
-            Binding::Rest => params(&mut Writer::new(out)),
+            Binding::Rest | Binding::Grpc => params(&mut Writer::new(out)),
             // HTTP pairs each reply with its request, so one id serves for all.
             Binding::JsonRpc => Writer::new(out).object(|json| {
                 json.member("jsonrpc", "2.0");
@@ -224,7 +225,17 @@ impl Protocol {
         } else {
             ("id", "pushNotificationConfigId")
         };
+        let has_names = self.binding.is_grpc() && dialect == Dialect::Rest03;
         match *ask {
+            Ask::Get(task, _) | Ask::Subscribe(task) if has_names => {
+                json.key("name").joined(&["tasks/".into(), task.into()])
+            }
+            Ask::ListWebhooks(task) if has_names => {
+                json.key("parent").joined(&["tasks/".into(), task.into()])
+            }
+            Ask::GetWebhook(task, hook) | Ask::DeleteWebhook(task, hook) if has_names => {
+                webhook_name(task, hook.into(), json)
+            }
             Ask::Send(message, options) | Ask::Stream(message, options) => {
                 spell(dialect, json.key("message"), &|emit| message_fields(message, emit));
                 json.key("configuration").object(|json| configuration(dialect, options, json));
@@ -311,14 +322,18 @@ fn create_webhook(dialect: Dialect, task: &str, webhook: &Webhook<'_>, json: &mu
     }
 }
 
-fn named_webhook(task: &str, webhook: &Webhook<'_>, json: &mut Writer<'_>) {
-    let id = webhook.id.unwrap_or(task.into());
+fn webhook_name(task: &str, id: Text<'_>, json: &mut Writer<'_>) {
     json.key("name").joined(&[
         "tasks/".into(),
         task.into(),
         "/pushNotificationConfigs/".into(),
         id,
     ]);
+}
+
+fn named_webhook(task: &str, webhook: &Webhook<'_>, json: &mut Writer<'_>) {
+    let id = webhook.id.unwrap_or(task.into());
+    webhook_name(task, id, json);
     spell_webhook(
         Dialect::Rest03,
         &Webhook { id: Some(id), ..*webhook },

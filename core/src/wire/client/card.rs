@@ -62,10 +62,21 @@ fn inside(member: Member<'_>) -> Value<'_> {
 impl Interface<'_> {
     /// None for a binding or version that this crate does not speak.
     pub fn protocol(&self) -> Option<Protocol> {
+        self.with_binding(Binding::named(self.binding)?)
+    }
+
+    /// Like [`protocol`](Self::protocol), for a host that has gRPC if this build does.
+    #[doc(hidden)]
+    pub fn any_protocol(&self) -> Option<Protocol> {
+        let is_grpc = crate::GRPC && self.binding.reads_as(Binding::Grpc.as_str());
+        if is_grpc { self.with_binding(Binding::Grpc) } else { self.protocol() }
+    }
+
+    fn with_binding(&self, binding: Binding) -> Option<Protocol> {
         let named = self.version.as_str()?.trim_start_matches('v');
         // Before 0.3 the cards differed more than the calls did.
         let version = if named.starts_with("0.") { Version::V0_3 } else { named.parse().ok()? };
-        Some(Protocol { version, binding: Binding::named(self.binding)? })
+        Some(Protocol { version, binding })
     }
 }
 
@@ -131,14 +142,34 @@ impl<'a> RemoteCard<'a> {
         version: Option<Version>,
         bindings: &[Binding],
     ) -> Option<(Interface<'a>, Protocol)> {
+        self.choose_by(Interface::protocol, version, bindings)
+    }
+
+    /// Like [`choose`](Self::choose). Protobuf carries less than JSON, so gRPC is the last resort.
+    #[doc(hidden)]
+    pub fn choose_any(
+        &self,
+        version: Option<Version>,
+        bindings: &[Binding],
+    ) -> Option<(Interface<'a>, Protocol)> {
+        self.choose_by(Interface::any_protocol, version, bindings)
+    }
+
+    fn choose_by(
+        &self,
+        protocol: fn(&Interface<'a>) -> Option<Protocol>,
+        version: Option<Version>,
+        bindings: &[Binding],
+    ) -> Option<(Interface<'a>, Protocol)> {
         let has_url = self.interfaces().next().is_some();
         self.with_or_without_url()
             .filter(|interface| !(has_url && interface.url.is_empty()))
-            .filter_map(|interface| Some((interface, interface.protocol()?)))
+            .filter_map(|interface| Some((interface, protocol(&interface)?)))
             .filter(|(_, protocol)| version.is_none_or(|pinned| pinned == protocol.version))
             .min_by_key(|(_, protocol)| {
                 let preference = bindings.iter().position(|&binding| binding == protocol.binding);
-                (preference.unwrap_or(bindings.len()), core::cmp::Reverse(protocol.version))
+                let unasked = bindings.len() + usize::from(protocol.binding.is_grpc());
+                (preference.unwrap_or(unasked), core::cmp::Reverse(protocol.version))
             })
     }
 

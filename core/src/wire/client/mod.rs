@@ -18,7 +18,8 @@ pub use answer::{Page, RemoteError};
 pub use ask::{Ask, ListOptions, SendOptions};
 pub use card::{Interface, RemoteCard, RemoteSkill};
 pub use follow::{
-    ANSWER_ID, News, Phase, Source, Tracker, is_plain, is_stock, recall, said, status_of,
+    ANSWER_ID, Fingerprint, Fingerprints, FixedTracker, News, Phase, Source, Tracker, is_plain,
+    is_stock, recall, said, status_of,
 };
 pub use show::{write_event, write_part, write_task, write_webhook};
 pub use sse::SseParser;
@@ -36,6 +37,9 @@ pub enum Binding {
     JsonRpc,
     /// `HTTP+JSON`
     Rest,
+    /// `GRPC`, as ProtoJSON that the host translates.
+    #[doc(hidden)]
+    Grpc,
 }
 
 impl Binding {
@@ -46,7 +50,17 @@ impl Binding {
         match self {
             Self::JsonRpc => "JSONRPC",
             Self::Rest => "HTTP+JSON",
+            Self::Grpc => "GRPC",
         }
+    }
+
+    const fn is_grpc(self) -> bool {
+        crate::GRPC && matches!(self, Self::Grpc)
+    }
+
+    /// Whether its messages have no envelope.
+    const fn is_bare(self) -> bool {
+        !matches!(self, Self::JsonRpc)
     }
 
     fn named(name: Text<'_>) -> Option<Self> {
@@ -66,13 +80,13 @@ pub struct Protocol {
 
 impl Protocol {
     const fn dialect(self) -> Dialect {
-        Dialect::new(self.version, matches!(self.binding, Binding::Rest))
+        Dialect::new(self.version, self.binding.is_bare())
     }
 
     /// What to try when a server that claims this protocol answers with `error`. Some put a 1.0 card
     /// in front of a server that knows only 0.3.
     pub fn fallback(self, error: Option<ErrorKind>) -> Option<Self> {
-        let claimed = self == Self { version: Version::V1_0, binding: Binding::JsonRpc };
+        let claimed = self.version == Version::V1_0 && self.binding != Binding::Rest;
         (claimed && error == Some(ErrorKind::MethodNotFound))
             .then_some(Self { version: Version::V0_3, ..self })
     }

@@ -1,7 +1,7 @@
 //! Reading server-sent events, as the HTML standard defines them, split anywhere.
 
 use super::Fed;
-use crate::json::Out;
+use crate::json::{Out, line_len};
 
 const DATA: &[u8] = b"data";
 const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
@@ -49,12 +49,7 @@ impl SseParser {
     pub(super) fn feed_to_pause(&mut self, input: &mut &[u8], out: Out<'_>) -> Fed {
         loop {
             if matches!(self.line, Line::Value | Line::Ignored) {
-                let (rest_of_line, rest) = input.split_at(
-                    input
-                        .iter()
-                        .position(|byte| matches!(byte, b'\r' | b'\n'))
-                        .unwrap_or(input.len()),
-                );
+                let (rest_of_line, rest) = input.split_at(line_len(input));
                 *input = rest;
                 if self.line == Line::Value {
                     out(rest_of_line);

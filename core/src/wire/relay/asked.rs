@@ -5,6 +5,7 @@ use core::fmt;
 use crate::json::Text;
 use crate::model::{AgentId, CallerId, Id, Message, TaskId, TaskState, Timestamp};
 use crate::wire::client::SendOptions;
+use crate::wire::rest::Resource;
 use crate::wire::{Call, Credentials, Operation, Refusal, Request, Site, Versions};
 
 /// A call that no longer borrows its head, so that it can outlast it.
@@ -53,7 +54,8 @@ impl Onward {
         let site = Open(versions);
         let is_in_url = resource.is_some_and(|resource| !resource.has_body());
         let read = is_in_url.then(|| call.read(&[], &site)).transpose()?;
-        let (resource, framing) = (resource.map(|it| it.without_names()), call.framing.clone());
+        let (resource, framing) =
+            (resource.map(|it| Resource::of(it.method)), call.framing.clone());
         let call = Call { caller, agent, resource, framing, max_body, lacks_extension };
         Ok(Self { call, read, site })
     }

@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::sync::{Arc, Mutex, Weak};
 
-use a2a_mote_core::model::{CallerId, MAX_ID};
+use a2a_mote_core::model::{CallerId, MAX_ID, Subject};
 use tokio::sync::OwnedMutexGuard;
 
 use super::config::Settings;
@@ -14,7 +14,7 @@ use crate::format::acp::schema::{
     McpServerStdio, NewSessionRequest, ResumeSessionRequest, SessionId,
 };
 use crate::format::acp::{self, Serialized};
-use crate::hub::{Credential, Loan, Turn};
+use crate::hub::{Credential, Loan, Principal, Turn};
 
 pub(super) const MAX_SESSIONS: usize = 64;
 
@@ -24,6 +24,7 @@ pub(super) struct Sessions(Mutex<Vec<Arc<AgentSession>>>);
 
 pub(super) struct AgentSession {
     pub(super) caller: CallerId,
+    subject: Subject,
     context: String,
     credential: Option<Credential>,
     /// Its id, and the run of the process that has it open.
@@ -39,8 +40,11 @@ pub(super) struct Lease {
 
 impl Sessions {
     pub(super) fn of(&self, turn: &Turn, context: String) -> Result<Arc<AgentSession>, Failure> {
-        let (mut all, caller) = (lock(&self.0), turn.allowance().caller);
-        let session = match all.iter().position(|it| it.caller == caller && it.context == context) {
+        let (mut all, Principal { caller, subject }) = (lock(&self.0), turn.principal());
+        let is_it = |it: &AgentSession| {
+            (it.caller, it.subject) == (caller, subject) && it.context == context
+        };
+        let session = match all.iter().position(|it| is_it(it)) {
             Some(at) => all.remove(at),
             None => {
                 if all.len() >= MAX_SESSIONS {
@@ -48,7 +52,7 @@ impl Sessions {
                 }
                 let (opened, prompting) = Default::default();
                 let credential = Credential::for_agent_of(turn)?;
-                Arc::new(AgentSession { caller, context, credential, opened, prompting })
+                Arc::new(AgentSession { caller, subject, context, credential, opened, prompting })
             }
         };
         all.push(Arc::clone(&session));

@@ -57,6 +57,7 @@ impl Access {
         let value = self.key.as_ref().map(|key| format!("{scheme}{}", key.expose()));
         let value = value.and_then(|value| HeaderValue::try_from(value).ok());
         Credentials {
+            bearer: None,
             origin: url.origin.clone(),
             headers: HeaderMap::from_iter(value.map(|value| (name, value))),
             query: None,

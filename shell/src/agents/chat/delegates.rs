@@ -92,7 +92,7 @@ impl<'a> Delegates<'a> {
             Ok(answer) if asks_caller(&answer, false) => Step::AsksCaller(question.agent, answer),
             Ok(answer) => Step::Answered(answer, AlreadyShown::default()),
             Err(error) => {
-                question.withdraw(self.turn.hub(), self.mandate.caller());
+                question.withdraw(self.turn.hub(), self.mandate.principal());
                 Step::from(error)
             }
         }

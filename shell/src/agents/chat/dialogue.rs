@@ -218,7 +218,7 @@ impl<'a> Dialogue<'a> {
                 Some(objection) => {
                     // A model may claim otherwise, so the caller is told by mote too.
                     let name = &self.turn.hub().profile(order.agent).name;
-                    let note = format!("That was no yes, so {name} was not run.");
+                    let note = format!("The answer was not yes, so {name} was not run.");
                     self.turn.say(TaskState::Working, &note)?;
                     Step::Told(objection)
                 }
@@ -297,7 +297,7 @@ impl<'a> Dialogue<'a> {
 
     fn withdraw(&self, wait: &Wait<'_>) {
         if let Wait::Answer(question) = wait {
-            question.withdraw(self.turn.hub(), self.mandate.caller());
+            question.withdraw(self.turn.hub(), self.mandate.principal());
         }
     }
 }

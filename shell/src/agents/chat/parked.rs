@@ -4,13 +4,13 @@
 use std::sync::Arc;
 
 use a2a_mote_core::json::{Out, Value};
-use a2a_mote_core::model::{AgentId, CallerId, Error, Message, Task};
+use a2a_mote_core::model::{AgentId, Error, Message, Task};
 use a2a_mote_core::node::Summary;
 
 use super::fields::text;
 use super::tools::Order;
 use crate::base::{BoxFuture, Buffer, Failure, Json, Outcome, Written, json};
-use crate::hub::{Crew, Hub, Runner, Turn};
+use crate::hub::{Crew, Hub, Principal, Runner, Turn};
 
 /// In bytes. Saving a task and cancelling one each copy its note whole.
 const MAX_NOTE: usize = 256 * 1024;
@@ -41,8 +41,8 @@ impl Question {
     }
 
     /// Cancels the task that asked.
-    pub(super) fn withdraw(&self, hub: &Hub, caller: CallerId) {
-        hub.abandon(caller, self.agent, &self.task);
+    pub(super) fn withdraw(&self, hub: &Hub, owner: Principal) {
+        hub.abandon(owner, self.agent, &self.task);
     }
 }
 
@@ -123,7 +123,7 @@ impl Runner for WithParking {
         let (note, own) = (hub.note_of(task), hub.crew(task.agent));
         let wait = Value::parse(&note).ok().and_then(|note| Wait::read(note, hub, &own));
         if let Some(Wait::Answer(question)) = wait {
-            question.withdraw(hub, task.caller);
+            question.withdraw(hub, hub.principal_of(task));
         }
     }
 

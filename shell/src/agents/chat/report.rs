@@ -7,7 +7,7 @@ use siphasher::sip::SipHasher13;
 
 use super::files::{self, Kind};
 use super::handover::files_in;
-use crate::client::Seen;
+use crate::client::SEEN_MEMORY;
 use crate::format::words;
 
 /// How much of a delegate's answer the model is shown, in characters.
@@ -16,7 +16,7 @@ const MAX_RESULT: usize = 16_000;
 /// A delegate's message and its artifacts, while they wait for room in the transcript.
 pub(super) const MEMORY: usize = 2 * MAX_RESULT * size_of::<char>();
 // An answer is looked for before either is made.
-const _: () = assert!(Seen::MEMORY <= MEMORY);
+const _: () = assert!(SEEN_MEMORY <= MEMORY);
 
 /// The length and hash of the artifacts that the model saw with a delegate's question.
 #[derive(Clone, Copy, Default, PartialEq)]

@@ -14,7 +14,7 @@ use link::Link;
 use crate::base::{
     Allowance, BoxFuture, Budget, Outcome, Reason, SetupError, Table, lock, movable,
 };
-use crate::client::{CallError, Client, Peers, Seen};
+use crate::client::{CallError, Client, Peers, SEEN_MEMORY};
 use crate::hub::{
     Agent, Blueprint, BufferUse, DELEGATION_URI, Hub, Needs, Plug, Reach, Runner, Turn,
     reason_for_log,
@@ -41,7 +41,7 @@ fn read(_: &str, table: &Table<'_>) -> Result<Option<Blueprint>, SetupError> {
         reach: Reach::Peer(peer),
         needs: Needs {
             fixed: MAX_CANCELS * PER_CANCEL + watch::MEMORY,
-            per_turn: Seen::MEMORY,
+            per_turn: SEEN_MEMORY,
             calls_out: true,
             calls_aside: true,
             buffers: BufferUse::MessageAndCopy,

@@ -87,7 +87,7 @@ impl Remote {
         (message.id, message.task_id) = (Some(id.as_str().into()), Some(task_id.as_str().into()));
         (options.return_immediately, options.history_length) = (true, Some(0));
         if still_waits(hub, task) {
-            hub.client_of_part(task.caller, task.agent)
+            hub.client_of_part(hub.principal_of(task), task.agent)
                 .call(&Ask::Send(&message, &options))
                 .await?;
         }

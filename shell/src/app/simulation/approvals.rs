@@ -150,7 +150,7 @@ pub(super) fn cancel_unanswered(hub: &Hub) {
     let settled = hub.with(|it| Vec::from_iter(it.node.settled(usize::MAX, it.now)));
     for (_, task) in settled.iter().filter(|(_, task)| task.state.is_interrupted()) {
         if Some(task.agent) == senior {
-            hub.abandon(task.caller, task.agent, &task.id().to_string());
+            hub.abandon(task.caller.into(), task.agent, &task.id().to_string());
         }
     }
 }

@@ -69,7 +69,7 @@ impl Caller {
         let body = Box::new(SlowBody(bytes, Duration::from_millis(rng.u64(..100))));
         let post = Post {
             name,
-            caller: self.id,
+            poster: self.id.into(),
             payload: Payload { media_type, trace: self.trace(), body },
         };
         match part.post(&self.hub, post).await {

@@ -1,4 +1,4 @@
-//! The hosts that the node calls: a model, a peer, an MCP server, a broker, and receivers of notifications.
+//! The hosts that the node calls: a model, a peer, an MCP server, a broker, an issuer, and receivers of notifications.
 
 use std::sync::Arc;
 
@@ -6,17 +6,21 @@ use serde_json::{Value, json};
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader, DuplexStream};
 
 use super::commands::trickle;
+use super::multiplexed;
 use super::world::{Order, World};
+use crate::binding::http::HttpServer;
 
 const JSON: &str = "HTTP/1.1 200 OK\r\nContent-Type: application/json\r\n\r\n";
 const EVENTS: &str = "HTTP/1.1 200 OK\r\nContent-Type: text/event-stream\r\n\r\n";
 
-pub(super) fn set_up(world: &Arc<World>) {
-    let world = Arc::clone(world);
+pub(super) fn set_up(world: &Arc<World>, node: &Arc<HttpServer>) {
+    let (world, node) = (Arc::clone(world), Arc::downgrade(node));
     crate::net::fake::install(move |host, stream| {
         let takes_it = host != "refusing.example";
         if host == "broker.example" {
             tokio::spawn(Arc::clone(&world.broker).serve(stream));
+        } else if host == multiplexed::NODE {
+            tokio::spawn(node.upgrade().unwrap().serve_http2_pipe(stream));
         } else if takes_it {
             tokio::spawn(serve(Arc::clone(&world), host.to_owned(), stream));
         }
@@ -30,6 +34,10 @@ async fn serve(world: Arc<World>, host: String, mut stream: DuplexStream) -> Opt
     let (mut from_node, mut to_node) = tokio::io::split(stream);
     let (mut reply, mut replied) = tokio::io::duplex(1024);
     let answer = async move {
+        #[cfg(feature = "oauth")]
+        if let Some(body) = world.issuer.answer(&host).await {
+            return reply.write_all(format!("{JSON}{body}").as_bytes()).await.ok();
+        }
         match &*host {
             "model.example" => model(&world, &request, &mut reply).await,
             "peer.example" => {
@@ -41,6 +49,10 @@ async fn serve(world: Arc<World>, host: String, mut stream: DuplexStream) -> Opt
                 trickle(&world, &mut reply, (head + &body).as_bytes()).await
             }
             "silent.example" => std::future::pending().await,
+            _ if host.ends_with(multiplexed::CARDS) => {
+                let card = multiplexed::card(host.split('.').next()?);
+                reply.write_all(format!("{JSON}{card}").as_bytes()).await.ok()
+            }
             _ => reply.write_all(JSON.as_bytes()).await.ok(),
         }
     };

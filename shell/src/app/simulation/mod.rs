@@ -13,8 +13,11 @@ mod commands;
 mod floods;
 mod hosts;
 mod mcp;
+mod multiplexed;
 mod reloads;
 mod requesters;
+#[cfg(feature = "oauth")]
+mod subjects;
 mod world;
 
 use std::sync::Arc;
@@ -74,6 +77,11 @@ enum Load {
     Household,
     /// Calls through a broker that drops connections and repeats requests.
     Brokered,
+    /// Calls by gRPC, whose replies are held in the buffers until they are read.
+    Multiplexed,
+    /// Subjects of one caller, forged tokens, and an issuer that rotates its key and goes silent.
+    #[cfg(feature = "oauth")]
+    Subjects,
 }
 
 /// A greedy caller's. They are too seldom for their work to hide a stall.
@@ -110,8 +118,17 @@ impl Setup {
         let (more, triggers) = match self.load {
             Load::Mixed => (&[][..], TRIGGERS),
             Load::Roomy => (&[][..], ""),
+            #[cfg(feature = "oauth")]
+            Load::Subjects => {
+                config += subjects::CONFIG;
+                (&[][..], "")
+            }
             Load::Crowd | Load::Outsized => (&chains::AGENTS[..], ""),
             Load::Household => (&approvals::AGENTS[..], floods::TRIGGERS),
+            Load::Multiplexed => {
+                config += multiplexed::CONFIG;
+                (&[][..], "")
+            }
             Load::Brokered => {
                 config += &requesters::config(callers);
                 (&requesters::AGENTS[..], "")
@@ -182,9 +199,9 @@ async fn simulate(seed: u64, load: Load) {
         config.parts.push(Box::new(SlowDisk(Arc::clone(&world))));
     }
     commands::set_up(&world);
-    hosts::set_up(&world);
     let server = Server::builder(config).listen("127.0.0.1:0").bind().await.unwrap();
     let hub = Arc::clone(&server.reloader().hub);
+    hosts::set_up(&world, &server.reloader().http);
     world.hub.set(Arc::downgrade(&hub)).unwrap();
 
     let mut callers = JoinSet::new();
@@ -198,8 +215,14 @@ async fn simulate(seed: u64, load: Load) {
                 callers.spawn(caller.request_politely(rng.fork()))
             }
             (Load::Brokered, _) => callers.spawn(caller.request_greedily(rng.fork())),
+            (Load::Multiplexed, 0) => callers.spawn(caller.multiplex_politely(rng.fork())),
+            (Load::Multiplexed, _) => callers.spawn(caller.multiplex_greedily(rng.fork())),
             (_, 0) => callers.spawn(caller.be_polite(rng.fork())),
             (Load::Mixed | Load::Roomy, _) => callers.spawn(caller.be_greedy(rng.fork())),
+            #[cfg(feature = "oauth")]
+            (Load::Subjects, 1) => callers.spawn(caller.share_among_subjects(rng.fork())),
+            #[cfg(feature = "oauth")]
+            (Load::Subjects, _) => callers.spawn(caller.be_greedy(rng.fork())),
             (Load::Outsized, _) => callers.spawn(caller.send_outsized(rng.fork())),
             (Load::Household, _) => {
                 if rng.bool() {
@@ -285,4 +308,16 @@ fn only_a_yes_runs_a_call_and_photos_and_floods_stall_nothing() {
 #[test]
 fn nothing_runs_twice_or_is_lost_through_a_broker_that_drops_and_repeats() {
     simulate_each_seed(Load::Brokered);
+}
+
+#[cfg(feature = "grpc")]
+#[test]
+fn unread_replies_over_grpc_stall_no_other_caller() {
+    simulate_each_seed(Load::Multiplexed);
+}
+
+#[cfg(feature = "oauth")]
+#[test]
+fn subjects_see_only_their_own_and_neither_forgers_nor_a_silent_issuer_hold_them_up() {
+    simulate_each_seed(Load::Subjects);
 }

@@ -9,7 +9,7 @@ use tokio::time::sleep;
 
 use crate::app::{Config, Reloader, read_text_of_config};
 
-const RELOADS: usize = 12;
+pub(super) const RELOADS: usize = 12;
 
 /// As `mote serve` reads a file.
 pub(super) fn read(text: &str) -> Config {

@@ -53,6 +53,8 @@ pub(super) struct World {
     /// The routes of the orders that `counted` has run.
     pub(super) counted: Mutex<BTreeSet<usize>>,
     pub(super) broker: Arc<Broker>,
+    #[cfg(feature = "oauth")]
+    pub(super) issuer: super::subjects::Issuer,
 }
 
 impl World {
@@ -60,7 +62,17 @@ impl World {
         let (hub, at_work, faults, errands, counted) = Default::default();
         let (last_progress, broker) =
             (Mutex::new(Instant::now()), Broker::new(Rng::with_seed(seed)));
-        Arc::new(Self { hub, at_work, last_progress, faults, errands, counted, broker })
+        Arc::new(Self {
+            hub,
+            at_work,
+            last_progress,
+            faults,
+            errands,
+            counted,
+            broker,
+            #[cfg(feature = "oauth")]
+            issuer: Default::default(),
+        })
     }
 
     /// Time that a fake spends by its orders, and not waiting for the node.

@@ -34,6 +34,9 @@ impl fmt::Display for HttpServer {
         if let Some(WebApp { name, .. }) = self.web_app.filter(|_| CONSOLE) {
             writeln!(f, "{name}: {}/{name}", self.front.base_url(Some(&host)))?;
         }
+        if let Some(address) = self.front.grpc_address(Some(&host)) {
+            writeln!(f, "grpc: {address}")?;
+        }
         write!(f, "listening: {address}")?;
 
         let token = if directory.anonymous().is_some() {

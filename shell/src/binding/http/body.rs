@@ -2,18 +2,20 @@
 
 use std::future::poll_fn;
 use std::pin::Pin;
-use std::task::Poll;
+use std::task::{Context, Poll};
 use std::time::{Duration, Instant};
 
 use a2a_mote_core::model::{Error, ErrorKind};
+use bytes::Bytes;
 use hyper::body::{Body, Incoming};
 
 use super::entry::Entry;
+use super::http2::Upload;
 use crate::base::{Buffer, step_aside};
 use crate::hub::{Admission, Hub};
 
 /// How long a body waits for room in the buffers.
-const PATIENCE: Duration = Duration::from_secs(2);
+pub(super) const PATIENCE: Duration = Duration::from_secs(2);
 
 /// A body has this long, and a second more for each `SLOWEST` bytes that have arrived.
 const GRACE: Duration = Duration::from_secs(10);
@@ -23,7 +25,7 @@ const TOO_SLOW: Error = Error::new(
     ErrorKind::Timeout,
     "the body arrived more slowly than the limit of {} bytes a second",
 );
-const BROKEN: Error =
+pub(super) const BROKEN: Error =
     Error::new(ErrorKind::BadHttp, "the body ended early, or its chunks are malformed");
 
 /// A deadline with no timer: the sweep wakes each busy connection, which then looks at the clock.
@@ -45,33 +47,80 @@ impl Watch {
     }
 }
 
+/// A body that has yet to be read.
+pub(super) enum Inflow {
+    Http1(Incoming),
+    Http2(Box<Upload>),
+}
+
+impl Inflow {
+    pub(super) fn declared_len(&self) -> Option<u64> {
+        match self {
+            Self::Http1(body) => body.size_hint().exact(),
+            Self::Http2(body) => body.declared_len(),
+        }
+    }
+
+    fn poll_chunk(&mut self, cx: &mut Context<'_>) -> Poll<Result<Option<Bytes>, Error>> {
+        match self {
+            Self::Http1(body) if body.is_end_stream() => Poll::Ready(Ok(None)),
+            Self::Http1(body) => Pin::new(body).poll_frame(cx).map(|frame| {
+                let frame = frame.transpose().map_err(|_| BROKEN)?;
+                Ok(frame.map(|frame| frame.into_data().unwrap_or_default()))
+            }),
+            Self::Http2(body) => body.poll_chunk(cx),
+        }
+    }
+}
+
+/// The body of a call that has been admitted, as it comes.
+pub(super) struct Arrival<'a> {
+    body: Inflow,
+    entry: &'a Entry,
+    received: usize,
+    watch: Watch,
+}
+
+impl<'a> Arrival<'a> {
+    pub(super) fn new(
+        body: Inflow,
+        admission: &Admission<'_>,
+        entry: &'a Entry,
+    ) -> Result<Self, Error> {
+        if let Inflow::Http2(stream) = &body {
+            stream.admit(admission.call.caller())?;
+        }
+        Ok(Self { body, entry, received: 0, watch: Watch::Unpolled })
+    }
+
+    /// None at the end.
+    pub(super) async fn next(&mut self) -> Result<Option<Bytes>, Error> {
+        let allowed = GRACE + Duration::from_secs((self.received / SLOWEST) as u64);
+        let chunk = poll_fn(|cx| match self.body.poll_chunk(cx) {
+            Poll::Pending if self.entry.has_hung_up.is_set() => Poll::Ready(Err(BROKEN)),
+            Poll::Pending if self.watch.has_passed(allowed) => {
+                Poll::Ready(Err(TOO_SLOW.with_number(SLOWEST)))
+            }
+            next => next,
+        });
+        Ok(chunk.await?.inspect(|chunk| self.received += chunk.len()))
+    }
+}
+
 pub(super) async fn receive(
-    mut body: Incoming,
+    body: Inflow,
     admission: &Admission<'_>,
     hub: &Hub,
     entry: &Entry,
 ) -> Result<Buffer, Error> {
     // Routing has refused a declared length that is past the limit.
-    let declared = body.size_hint().exact().and_then(|len| usize::try_from(len).ok());
-    let limit = declared.unwrap_or(hub.limits.request.0);
-    let mut buffer = admission.buffer(limit);
+    let declared = body.declared_len().and_then(|len| usize::try_from(len).ok());
+    let mut arrival = Arrival::new(body, admission, entry)?;
+    let mut buffer = admission.buffer(declared.unwrap_or(hub.limits.request.0));
     buffer.reserve(declared.unwrap_or(0), PATIENCE).await?;
-
-    let mut watch = Watch::Unpolled;
-    while !body.is_end_stream() {
-        let allowed = GRACE + Duration::from_secs((buffer.len() / SLOWEST) as u64);
-        let next = poll_fn(|cx| match Pin::new(&mut body).poll_frame(cx) {
-            Poll::Pending if entry.has_hung_up.is_set() => Poll::Ready(Err(BROKEN)),
-            Poll::Pending if watch.has_passed(allowed) => {
-                Poll::Ready(Err(TOO_SLOW.with_number(SLOWEST)))
-            }
-            next => next.map(Ok),
-        });
-        let Some(frame) = next.await? else { break };
-        if let Some(bytes) = frame.map_err(|_| BROKEN)?.data_ref() {
-            admission.call.check_length((buffer.len() + bytes.len()) as u64)?;
-            buffer.extend(bytes, PATIENCE).await?;
-        }
+    while let Some(bytes) = arrival.next().await? {
+        admission.call.check_length((buffer.len() + bytes.len()) as u64)?;
+        buffer.extend(&bytes, PATIENCE).await?;
     }
     step_aside(buffer.len()).await;
     Ok(buffer)

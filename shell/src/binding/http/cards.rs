@@ -5,7 +5,7 @@ use std::time::SystemTime;
 
 use a2a_mote_core::json::Value;
 use a2a_mote_core::model::{AgentId, Extension};
-use a2a_mote_core::wire::{Head, Listing, ResponseHead, Version};
+use a2a_mote_core::wire::{GrpcListing, Head, Listing, ResponseHead, Version};
 use bytes::Bytes;
 use hyper::header::{ETAG, HeaderValue, IF_MODIFIED_SINCE, IF_NONE_MATCH, LAST_MODIFIED};
 use hyper::http::uri::Authority;
@@ -138,6 +138,12 @@ fn unsigned(agent: AgentId, wanted: Wanted<'_>, skills: &[OwnedSkill]) -> (Strin
         && profile.extensions.iter().all(|declared| declared.uri != CHUNKS_URI);
     let more = Vec::from_iter(offers_chunks.then_some(chunks).into_iter().chain([matrix]));
 
+    let grpc = front.grpc_address(host);
+    let grpc = grpc.as_deref().map(|address| {
+        let is_default = directory.root == Some(agent);
+        GrpcListing { address, tenant: directory.tenant_of(agent), is_default }
+    });
+
     let mut json = Vec::new();
     let etag = profile.with_card(wanted.extended, &more, skills, |card| {
         let mut listing = Listing::new(card, &url);
@@ -145,8 +151,12 @@ fn unsigned(agent: AgentId, wanted: Wanted<'_>, skills: &[OwnedSkill]) -> (Strin
         (listing.bearer, listing.api_key, listing.mutual_tls) =
             (enabled.bearer, enabled.api_key, enabled.mutual_tls);
         (listing.push, listing.extended_card) = (enabled.push, enabled.extended_card);
-        listing.write(wanted.version, &mut |bytes| json.extend_from_slice(bytes));
-        listing.etag(wanted.version).as_ref().to_owned()
+        listing.grpc = grpc.as_ref();
+        directory.issuers.listed(|issuers| {
+            let listing = listing.with_issuers(issuers);
+            listing.write(wanted.version, &mut |bytes| json.extend_from_slice(bytes));
+            listing.etag(wanted.version).as_ref().to_owned()
+        })
     });
     json.shrink_to_fit();
     (etag, json)

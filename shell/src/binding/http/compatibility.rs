@@ -8,6 +8,7 @@ pub(super) use crate::client::COMPATIBILITY_URI as URI;
 /// What the config and the build have turned on, for one agent or for all.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Enabled {
+    pub(super) grpc: bool,
     pub(super) push: bool,
     pub(super) extended_card: bool,
     pub(super) signing: bool,
@@ -16,14 +17,13 @@ pub(super) struct Enabled {
     pub(super) api_key: bool,
     pub(super) tls: bool,
     pub(super) mutual_tls: bool,
+    pub(super) oauth: bool,
 }
 
 enum Support {
     Always,
     /// Listed as a gap while it is off.
     When(fn(&Enabled) -> bool),
-    /// mote does not have it.
-    Never,
 }
 
 const BOTH: Versions = Versions::ALL;
@@ -32,7 +32,7 @@ const BOTH: Versions = Versions::ALL;
 const FEATURES: [(&str, Versions, Support); 20] = [
     ("jsonrpc", BOTH, Support::Always),
     ("http_json", BOTH, Support::Always),
-    ("grpc", BOTH, Support::Never),
+    ("grpc", BOTH, Support::When(|on| on.grpc)),
     ("send_message", BOTH, Support::Always),
     ("streaming", BOTH, Support::Always),
     ("get_task", BOTH, Support::Always),
@@ -49,7 +49,7 @@ const FEATURES: [(&str, Versions, Support); 20] = [
     ("api_key_auth", BOTH, Support::When(|on| on.api_key)),
     ("tls", BOTH, Support::When(|on| on.tls)),
     ("mutual_tls", BOTH, Support::When(|on| on.mutual_tls)),
-    ("oauth", BOTH, Support::Never),
+    ("oauth", BOTH, Support::When(|on| on.oauth)),
 ];
 
 /// What each version supports and lacks, as a JSON object.
@@ -58,7 +58,6 @@ pub(super) fn summary(served: Versions, enabled: Enabled) -> impl Json {
         let is_served = move |support: &Support| match support {
             Support::Always => served.contains(version),
             Support::When(is_on) => served.contains(version) && is_on(&enabled),
-            Support::Never => false,
         };
         let chosen = FEATURES.iter().filter(move |(_, defined, support)| {
             defined.contains(version) && is_served(support) == wanted

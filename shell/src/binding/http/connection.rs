@@ -15,15 +15,22 @@ use tokio::net::TcpStream;
 use tokio::sync::oneshot;
 use tokio_rustls::TlsAcceptor;
 
+use super::body::Inflow;
 use super::entry::{Entry, InProgress};
+use super::lobby::Opening;
 use super::service::{self, Remote};
 use super::watched::Watched;
-use super::{HttpServer, gateway, lobby, tls};
+use super::{HttpServer, gateway, http2, lobby, tls};
 use crate::base::{features, lock, movable};
 use crate::hub::network;
+use crate::net::Duplex;
 
 /// The cap on each of hyper's two buffers, and so on a request's head.
 pub(super) const HYPER_BUFFER: usize = 16 * 1024;
+
+/// Empty SETTINGS, and a GOAWAY with HTTP_1_1_REQUIRED and words that clients show.
+const ONLY_HTTP1: &[u8] = b"\0\0\0\x04\0\0\0\0\0\
+    \0\0\x2c\x07\0\0\0\0\0\0\0\0\0\0\0\0\x0dHTTP/2 needs server.grpc = true here";
 
 /// Which listener a connection came to.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -61,14 +68,14 @@ impl Guest {
     async fn attend(self: Arc<Self>, mut socket: TcpStream) {
         let waker = poll_fn(|cx| Poll::Ready(cx.waker().clone())).await;
         self.entry.waker.get_or_init(|| waker);
-        if lobby::first_head(&socket, self.acceptor().is_some()).await.is_err() {
+        let Ok(opening) = lobby::first_head(&socket, self.acceptor().is_some()).await else {
             return;
-        }
+        };
         let connections = self.server.connections(self.entrance);
         connections.take_seat(&self.entry).await;
         let (guest, (back, returned)) = (Arc::clone(&self), oneshot::channel());
         movable(Box::pin(async move {
-            guest.open(&mut socket).await;
+            guest.open(&mut socket, opening).await;
             let _ = back.send(socket);
         }))
         .await;
@@ -83,19 +90,25 @@ impl Guest {
         lock(&self.server.tls).clone().filter(|_| may_be_secured)
     }
 
-    async fn open(&self, socket: &mut TcpStream) {
+    async fn open(&self, socket: &mut TcpStream, opening: Opening) {
         // Without it an event could wait for the acknowledgement of the one before.
         let _ = socket.set_nodelay(true);
         let mut remote = Remote { address: self.address, certificate: None };
         let Some(acceptor) = self.acceptor().filter(|_| features::TLS) else {
+            if features::GRPC && opening == Opening::Http2 {
+                return Box::pin(self.serve_http2(socket, remote)).await;
+            }
             return self.serve(socket, &remote).await;
         };
         // Boxed, so that a plain connection does not carry the room for it.
         Box::pin(async {
             match tls::accept(&acceptor, socket).await {
-                Ok(stream) => {
+                Ok(mut stream) => {
                     let shown = stream.get_ref().1.peer_certificates().and_then(<[_]>::first);
                     remote.certificate = shown.map(|shown| shown.clone().into_owned());
+                    if features::GRPC && stream.get_ref().1.alpn_protocol() == Some(tls::HTTP2) {
+                        return self.serve_http2(&mut stream, remote).await;
+                    }
                     self.serve(stream, &remote).await;
                 }
                 Err(error) => log::debug!("a TLS handshake failed: {error}"),
@@ -104,8 +117,19 @@ impl Guest {
         .await;
     }
 
+    async fn serve_http2(&self, stream: &mut dyn Duplex, remote: Remote) {
+        if self.server.front.has_grpc && self.entrance == Entrance::Public {
+            http2::serve(&self.server, &self.entry, remote, stream).await;
+        } else {
+            let _ = stream.write_all(ONLY_HTTP1).await;
+        }
+        self.entry.idle.set(true);
+        let _ = stream.shutdown().await;
+    }
+
     async fn serve(&self, mut stream: impl AsyncRead + AsyncWrite + Unpin, remote: &Remote) {
-        let service = service_fn(|request| {
+        let service = service_fn(|request: hyper::Request<_>| {
+            let request = request.map(Inflow::Http1);
             let (server, in_progress) = (&self.server, InProgress::new(&self.entry));
             async move {
                 let entry = &in_progress.0;
@@ -115,6 +139,10 @@ impl Guest {
                 } else {
                     service::answer(server, remote, entry, request).await
                 };
+                if response.status().as_u16() >= 400 {
+                    // hyper closes if an unread body is not all there. Given a turn, it says so.
+                    tokio::task::yield_now().await;
+                }
                 let is_brief = hyper::body::Body::size_hint(response.body()).exact().is_some();
                 if server.connections(self.entrance).should_give_way(entry, is_brief) {
                     response.headers_mut().insert(CONNECTION, HeaderValue::from_static("close"));

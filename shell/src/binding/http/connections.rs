@@ -28,7 +28,7 @@ const IDLE_LIMIT: Duration = Duration::from_secs(60);
 /// The same, while more stand in the lobby than there are seats.
 const CROWDED_IDLE_LIMIT: Duration = Duration::from_secs(2);
 /// How long a client may take none of a reply.
-const WRITE_LIMIT: Duration = Duration::from_secs(30);
+pub(super) const WRITE_LIMIT: Duration = Duration::from_secs(30);
 /// How long a full lobby lets a socket be silent, or one from a stranger's address wait for a seat.
 const LOBBY_GRACE: Duration = Duration::from_millis(500);
 /// Once it has had to close one, it takes the silent for a flood until it has closed none for this long.

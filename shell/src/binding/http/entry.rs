@@ -53,6 +53,11 @@ impl Flag {
         self.0.store(value, Relaxed);
     }
 
+    /// Sets it, and says whether it was clear.
+    pub(super) fn raise(&self) -> bool {
+        !self.0.swap(true, Relaxed)
+    }
+
     pub(super) fn take(&self) -> bool {
         self.is_set() && self.0.swap(false, Relaxed)
     }

@@ -7,9 +7,8 @@ use a2a_mote_core::wire::relay::Onward;
 use a2a_mote_core::wire::{
     self, Call, Credentials, Listing, Refusal, ResponseHead, Route, Site, Version, Versions,
 };
-use hyper::body::Incoming;
 
-use super::body;
+use super::body::{self, Inflow};
 use super::response::{Body, Response, deny, refuse, respond, uncached};
 use super::service::{Exchange, NEEDS_CALLER, NO_ROUTE, head_at};
 use crate::base::features::MQTT;
@@ -58,7 +57,7 @@ impl Exchange<'_> {
         &self,
         gateway: &dyn FleetGateway,
         path: &str,
-        body: Incoming,
+        body: Inflow,
     ) -> Response {
         let credentials = self.head.credentials();
         if let Err(Denied { error, retry_after }) = self.visitor.check_lockout(credentials) {
@@ -90,7 +89,7 @@ impl Exchange<'_> {
                 })
             }
             Ok(_) => unrouted(NO_ROUTE),
-            Err(refusal) => refuse(&refusal),
+            Err(refusal) => refuse(&self.visitor.explain_refusal(refusal)),
         }
     }
 
@@ -99,22 +98,21 @@ impl Exchange<'_> {
         gateway: &dyn FleetGateway,
         device: Device,
         call: &Call<'_>,
-        body: Incoming,
+        body: Inflow,
     ) -> Response {
-        self.entry.note_caller(call.caller());
-        let admission = match self.visitor.admit(call, self.head.credentials()) {
+        let admission = match self.admit(call) {
             Ok(admission) => admission,
-            Err(Denied { error, retry_after }) => return deny(&call.refuse(error), retry_after),
+            Err(refusal) => return *refusal,
         };
         let (hub, refused) = (&self.server.hub, |error| call.refuse(error));
         let relayed = async {
             let request = Onward::new(call, self.visitor.versions())?;
             let body = body::receive(body, &admission, hub, self.entry).await.map_err(refused)?;
-            let (caller, is_live, place) =
-                (call.caller(), self.head.asks_for(CHUNKS_URI), admission.into_place());
+            let principal = self.visitor.principal(call.caller());
+            let (is_live, place) = (self.head.asks_for(CHUNKS_URI), admission.into_place());
             let trace = self.traceparent();
             gateway
-                .call(hub, FleetCall { device, caller, request, body, is_live, trace, place })
+                .call(hub, FleetCall { device, principal, request, body, is_live, trace, place })
                 .await
                 .map_err(refused)
         };
@@ -136,7 +134,8 @@ impl Exchange<'_> {
             return Err(Error::new(ErrorKind::WrongHttpMethod, "GET"));
         }
         let caller = caller.or_else(|| self.visitor.authenticate(self.head.credentials()));
-        let mut rest = gateway.list(&self.server.hub, caller.ok_or(NEEDS_CALLER)?)?;
+        let caller = caller.ok_or_else(|| self.visitor.explain(NEEDS_CALLER))?;
+        let mut rest = gateway.list(&self.server.hub, caller)?;
         let first = rest.recv().await.transpose()?.unwrap_or_default();
         Ok(uncached(200, "application/json", Body::relayed(first, rest, false)))
     }
@@ -151,7 +150,11 @@ impl Exchange<'_> {
         listing.versions = directory.access.versions;
         (listing.bearer, listing.api_key, listing.mutual_tls) =
             (enabled.bearer, enabled.api_key, enabled.mutual_tls);
-        listing.write(version, &mut |bytes| json.extend_from_slice(bytes));
+        directory.issuers.listed(|issuers| {
+            listing
+                .with_issuers(issuers)
+                .write(version, &mut |bytes| json.extend_from_slice(bytes));
+        });
         json
     }
 }

@@ -8,7 +8,8 @@ use a2a_mote_core::model::AgentId;
 use super::compatibility::Enabled;
 use super::cors::Origins;
 use super::{Settings, banner};
-use crate::base::SetupError;
+use crate::base::features::GRPC;
+use crate::base::{SetupError, Url};
 use crate::format::signing::Signer;
 use crate::hub::{Directory, Listening, Profile};
 use crate::net::is_loopback_host;
@@ -19,6 +20,7 @@ pub(crate) struct Front {
     pub(super) authority: String,
     pub(super) signer: Option<Arc<Signer>>,
     pub(super) origins: Origins,
+    pub(crate) has_grpc: bool,
 }
 
 impl Front {
@@ -50,6 +52,7 @@ impl Front {
             authority: address.to_string(),
             signer: settings.signer.clone(),
             origins: settings.origins.clone(),
+            has_grpc: settings.grpc,
         })
     }
 
@@ -63,11 +66,13 @@ impl Front {
             push: any(|profile| profile.push),
             extended_card: any(|profile| profile.extended.is_some()),
             tenant: any(|profile| profile.tenant.is_some()),
+            grpc: self.has_grpc,
             signing: self.signer.is_some(),
             tls: self.listening.tls,
             bearer: directory.callers.iter().any(|caller| caller.token.is_some()),
             api_key: directory.callers.iter().any(|caller| caller.api_key.is_some()),
             mutual_tls: directory.callers.iter().any(|caller| caller.cert.is_some()),
+            oauth: !directory.issuers.is_empty(),
         }
     }
 
@@ -86,6 +91,12 @@ impl Front {
             }
             (None, _) => format!("{scheme}://{address}"),
         }
+    }
+
+    /// `HOST:PORT`, if gRPC is on.
+    pub(super) fn grpc_address(&self, host: Option<&str>) -> Option<String> {
+        let base = (GRPC && self.has_grpc).then(|| self.base_url(host))?;
+        base.parse().ok().map(|base: Url| base.origin.host_and_port())
     }
 
     pub(super) fn url(&self, directory: &Directory, agent: AgentId, host: Option<&str>) -> String {

@@ -9,9 +9,9 @@ use a2a_mote_core::json::Out;
 use a2a_mote_core::model::{AgentId, Card, Error, ErrorKind};
 use a2a_mote_core::wire::{self, Listing, Refusal, ResponseHead, Route, Version};
 use bytes::Bytes;
-use hyper::body::Incoming;
 
 use super::HttpServer;
+use super::body::Inflow;
 use super::entry::Entry;
 use super::response::{Body, Response, refuse, respond};
 use super::service::{self, Exchange, NO_ROUTE};
@@ -29,7 +29,7 @@ pub(super) fn is_needed(directory: &Directory) -> bool {
 pub(super) async fn answer(
     server: &Arc<HttpServer>,
     entry: &Entry,
-    request: hyper::Request<Incoming>,
+    request: hyper::Request<Inflow>,
 ) -> Response {
     let (parts, body) = request.into_parts();
     let head = service::head(&parts);

@@ -14,11 +14,19 @@ use super::connection::HYPER_BUFFER;
 const LINGER: Duration = Duration::from_secs(10);
 
 /// As many as hyper takes.
-const MAX_HEADERS: usize = 100;
+pub(super) const MAX_HEADERS: usize = 100;
 const TLS_HANDSHAKE: u8 = 22;
+/// As much of HTTP/2's preface as shows that it is no request in HTTP/1.
+const PREFACE: &[u8] = b"PRI * HTTP/2";
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Opening {
+    Http2,
+    Other,
+}
 
 /// Waits until the kernel holds all that the server must read first. Fails if nothing will come.
-pub(super) async fn first_head(socket: &TcpStream, is_tls: bool) -> io::Result<()> {
+pub(super) async fn first_head(socket: &TcpStream, is_tls: bool) -> io::Result<Opening> {
     loop {
         let has_ended = socket.ready(Interest::READABLE).await?.is_read_closed();
         let look = || {
@@ -26,7 +34,7 @@ pub(super) async fn first_head(socket: &TcpStream, is_tls: bool) -> io::Result<(
             match recv(socket, &mut bytes, RecvFlags::PEEK)?.0 {
                 0 => Err(io::ErrorKind::UnexpectedEof.into()),
                 len if has_ended || len == bytes.len() || is_enough(&bytes[..len], is_tls) => {
-                    Ok(())
+                    Ok(if bytes.starts_with(PREFACE) { Opening::Http2 } else { Opening::Other })
                 }
                 // So tokio waits for more.
                 _ => Err(io::ErrorKind::WouldBlock.into()),

@@ -1,8 +1,9 @@
-//! JSON-RPC and REST over HTTP/1.1, plain or with TLS.
+//! JSON-RPC and REST over HTTP/1.1, and with gRPC over HTTP/2; plain or with TLS.
 
 mod banner;
 mod body;
 mod cards;
+mod challenge;
 mod compatibility;
 mod connection;
 mod connections;
@@ -12,6 +13,8 @@ mod entry;
 mod fleet;
 mod front;
 mod gateway;
+#[cfg_attr(not(feature = "grpc"), path = "http2/absent.rs")]
+mod http2;
 mod lobby;
 mod local_only;
 mod openapi;
@@ -62,6 +65,8 @@ pub(crate) struct HttpServer {
     /// A reload replaces it.
     tls: Mutex<Option<TlsAcceptor>>,
     public: Connections,
+    /// None without `server.grpc`.
+    streams: Option<http2::Places>,
     gateway: Connections,
     /// Takes the gateway's listener to the run loop, once an agent needs it.
     gateway_opened: Mutex<Option<oneshot::Sender<TcpListener>>>,
@@ -89,6 +94,7 @@ impl HttpServer {
         hub.listening.get_or_init(|| front.listening.clone());
         let server = Arc::new(Self {
             hub: Arc::clone(hub),
+            streams: front.has_grpc.then(|| http2::Places::new(hub)).flatten(),
             front,
             pages: parts.iter().flat_map(|part| part.pages()).collect(),
             web_app: parts.iter().find_map(|part| part.web_app()),
@@ -151,6 +157,13 @@ impl HttpServer {
     /// Gives the replies that are on their way a moment to go out.
     pub(crate) async fn flush(&self) {
         wait_until(FLUSH, &|| self.public.are_all_idle()).await;
+    }
+
+    /// For the simulation, whose network is made of pipes.
+    #[cfg(test)]
+    pub(crate) async fn serve_http2_pipe(self: Arc<Self>, mut pipe: tokio::io::DuplexStream) {
+        let remote = service::Remote { address: Ipv4Addr::LOCALHOST.into(), certificate: None };
+        http2::serve(&self, &entry::Entry::new(remote.address), remote, &mut pipe).await;
     }
 
     fn connections(&self, entrance: Entrance) -> &Connections {

@@ -1,10 +1,11 @@
 //! `GET /openapi.json`: the HTTP surface, as this node is configured.
 
-use a2a_mote_core::wire::{CARD_PATHS, Version, Versions};
+use a2a_mote_core::wire::{CARD_PATHS, ListedIssuer, Version, Versions};
 
+use super::challenge::METADATA_PATH;
 use super::compatibility::{self, Enabled};
 use super::{HttpServer, fleet};
-use crate::base::{Entries, Items, Json, List, json};
+use crate::base::{Entries, Items, Json, List, Verbatim, json};
 use crate::hub::{Directory, PostRoute};
 
 /// One operation: its HTTP method, and what the A2A specification calls it.
@@ -15,6 +16,8 @@ type Listed = (&'static str, &'static str, bool);
 
 const FLEET: Listed =
     ("/fleet", "The broker's agents; each has an agent's paths under /fleet/UNIT/AGENT", true);
+
+const METADATA: Listed = (METADATA_PATH, "Where to get a token (RFC 9728)", false);
 
 const HOOKS: &str = "/tasks/{id}/pushNotificationConfigs";
 const HOOK: &str = "/tasks/{id}/pushNotificationConfigs/{configId}";
@@ -56,14 +59,18 @@ pub(super) fn document(server: &HttpServer, directory: &Directory, host: Option<
     let (front, versions) = (&server.front, directory.access.versions);
     let enabled = front.enabled(directory, None);
     let schemes: [(bool, &str, &[_]); 3] = [
-        (enabled.bearer, "bearer", &[("type", "http"), ("scheme", "bearer")]),
+        // Whoever has an issuer's token already, as in the console, shows it in the same way.
+        (enabled.bearer || enabled.oauth, "bearer", &[("type", "http"), ("scheme", "bearer")]),
         (enabled.api_key, "apiKey", &[("type", "apiKey"), ("in", "header"), ("name", "X-API-Key")]),
         (enabled.mutual_tls, "mtls", &[("type", "mutualTLS")]),
     ];
     let offered = schemes.iter().filter(|(offered, ..)| *offered);
+    let Issued { schemes: of_issuers, requirements } = directory.issuers.listed(Issued::by);
+    let way_in = |name: Option<_>| Entries(name.map(|name| (name, json!([])))).to_json();
     // An empty requirement stands for the anonymous caller.
-    let ways_in = offered.clone().map(|&(_, name, _)| Some(name));
-    let ways_in = ways_in.chain(directory.anonymous().map(|_| None));
+    let ways_in = offered.clone().map(|&(_, name, _)| way_in(Some(name))).chain(requirements);
+    let ways_in = ways_in.chain(directory.anonymous().map(|_| way_in(None)));
+    let metadata = (!directory.issuers.is_empty()).then_some(METADATA);
     let agents =
         directory.published().map(|agent| json!({"url": front.url(directory, agent, host)}));
     let node = front.base_url(host);
@@ -72,7 +79,8 @@ pub(super) fn document(server: &HttpServer, directory: &Directory, host: Option<
         .pages
         .iter()
         .filter_map(|it| Some((it.path, it.summary?, it.is_private)))
-        .chain(fleet);
+        .chain(fleet)
+        .chain(metadata);
     json!({
         "openapi": "3.1.0",
         "info": {
@@ -82,9 +90,12 @@ pub(super) fn document(server: &HttpServer, directory: &Directory, host: Option<
             "x-protocol_compatibility": compatibility::summary(versions, enabled),
         },
         "servers": List(agents),
-        "security": List(ways_in.map(|name| Entries(name.map(|name| (name, json!([])))))),
+        "security": List(ways_in.map(Verbatim)),
         "components": {
-            "securitySchemes": Entries(offered.map(|&(_, name, members)| (name, Entries(members.iter().copied())))),
+            "securitySchemes": {
+                ..Entries(offered.map(|&(_, name, members)| (name, Entries(members.iter().copied())))),
+                ..Entries(of_issuers.iter().map(|(name, scheme)| (name, Verbatim(scheme)))),
+            },
         },
         "paths": {
             ..pages(of_parts, &node),
@@ -93,6 +104,26 @@ pub(super) fn document(server: &HttpServer, directory: &Directory, host: Option<
         },
     })
     .to_json()
+}
+
+/// What the issuers that have a discovery document add, as JSON.
+#[derive(Default)]
+struct Issued {
+    schemes: Vec<(String, String)>,
+    requirements: Vec<String>,
+}
+
+impl Issued {
+    fn by(issuers: &[ListedIssuer<'_>]) -> Self {
+        let mut issued = Self::default();
+        for &ListedIssuer { name, discovery_url, scopes } in issuers {
+            let Some(url) = discovery_url else { continue };
+            let scheme = json!({"type": "openIdConnect", "openIdConnectUrl": url});
+            issued.schemes.push((name.to_owned(), scheme.to_json()));
+            issued.requirements.extend(scopes.iter().map(|&it| json!({name: List(it)}).to_json()));
+        }
+        issued
+    }
 }
 
 /// What there is to `GET`. All but the card belong to the `node`, and not to an agent.

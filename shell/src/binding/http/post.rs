@@ -3,10 +3,9 @@
 use a2a_mote_core::model::{CallerId, Error, ErrorKind};
 use a2a_mote_core::wire::{Refusal, Site};
 use hyper::Method;
-use hyper::body::{Body, Incoming};
 use hyper::header::{CONTENT_TYPE, ORIGIN};
 
-use super::body;
+use super::body::{self, Inflow};
 use super::entry::Entry;
 use super::response::{Response, deny, document};
 use super::service::Exchange;
@@ -24,12 +23,7 @@ const FROM_A_PAGE: Error = Error::new(
 );
 
 impl Exchange<'_> {
-    pub(super) async fn post(
-        &self,
-        part: &dyn RunningPart,
-        name: &str,
-        body: Incoming,
-    ) -> Response {
+    pub(super) async fn post(&self, part: &dyn RunningPart, name: &str, body: Inflow) -> Response {
         let hub = &self.server.hub;
         let answer = async {
             let caller = self.poster()?;
@@ -37,7 +31,7 @@ impl Exchange<'_> {
             let body = Box::new(Unread { body, hub, entry: self.entry });
             let payload =
                 Payload { media_type: self.media_type(), trace: self.traceparent(), body };
-            part.post(hub, Post { name, caller, payload }).await
+            part.post(hub, Post { name, poster: self.visitor.principal(caller), payload }).await
         };
         match answer.await {
             Ok(answer) => document(answer),
@@ -56,7 +50,7 @@ impl Exchange<'_> {
         }
         self.visitor.authenticate(credentials).ok_or_else(|| {
             self.visitor.note_refusal(credentials);
-            UNKNOWN.into()
+            self.visitor.explain(UNKNOWN).into()
         })
     }
 
@@ -75,7 +69,7 @@ impl Exchange<'_> {
 }
 
 struct Unread<'a> {
-    body: Incoming,
+    body: Inflow,
     hub: &'a Hub,
     entry: &'a Entry,
 }
@@ -89,7 +83,7 @@ impl Upload for Unread<'_> {
         Self: 'a,
     {
         Box::pin(async move {
-            admission.call.check_length(self.body.size_hint().lower())?;
+            admission.call.check_length(self.body.declared_len().unwrap_or(0))?;
             body::receive(self.body, admission, self.hub, self.entry).await
         })
     }

@@ -1,5 +1,6 @@
 //! Responses: whole at once, or pulled from the node as the socket takes them.
 
+use std::fmt::Display;
 use std::pin::Pin;
 use std::task::{Context, Poll, ready};
 use std::time::Duration;
@@ -19,10 +20,15 @@ use crate::hub::{Document, Piece, Reader};
 
 pub(super) type Response = hyper::Response<Body>;
 
-pub(super) fn respond(head: ResponseHead, body: Body) -> Response {
+fn with_status(status: u16, body: Body) -> Response {
     let mut response = Response::new(body);
     *response.status_mut() =
-        StatusCode::from_u16(head.status()).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR);
+        StatusCode::from_u16(status).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR);
+    response
+}
+
+pub(super) fn respond(head: ResponseHead, body: Body) -> Response {
+    let mut response = with_status(head.status(), body);
     for (name, value) in head.headers() {
         // Nearly every reply has these two, and checking a name again would cost more than sending it.
         let name = match name {
@@ -42,6 +48,17 @@ pub(super) fn refuse(refusal: &Refusal) -> Response {
     respond(refusal.head(), Body::whole(body))
 }
 
+/// With other words than its error's, and perhaps the field at fault.
+pub(super) fn refuse_saying(
+    refusal: &Refusal,
+    words: &dyn Display,
+    field: Option<&dyn Display>,
+) -> Response {
+    let mut body = Vec::new();
+    refusal.write_saying(words, field, &mut |bytes| body.extend_from_slice(bytes));
+    respond(refusal.head(), Body::whole(body))
+}
+
 pub(super) fn deny(refusal: &Refusal, retry_after: Option<Duration>) -> Response {
     let mut response = refuse(refusal);
     response
@@ -51,9 +68,7 @@ pub(super) fn deny(refusal: &Refusal, retry_after: Option<Duration>) -> Response
 }
 
 pub(super) fn empty(status: StatusCode) -> Response {
-    let mut response = Response::new(Body::whole(Bytes::new()));
-    *response.status_mut() = status;
-    response
+    with_status(status.as_u16(), Body::whole(Bytes::new()))
 }
 
 pub(super) fn document(Document { status, media_type, body }: Document) -> Response {
@@ -61,9 +76,7 @@ pub(super) fn document(Document { status, media_type, body }: Document) -> Respo
 }
 
 pub(super) fn uncached(status: u16, media_type: &'static str, body: Body) -> Response {
-    let mut response = Response::new(body);
-    *response.status_mut() =
-        StatusCode::from_u16(status).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR);
+    let mut response = with_status(status, body);
     response.headers_mut().extend([
         (CONTENT_TYPE, HeaderValue::from_static(media_type)),
         (CACHE_CONTROL, HeaderValue::from_static("no-store")),
@@ -84,7 +97,6 @@ struct Rest {
     silence: Option<Pin<Box<Sleep>>>,
 }
 
-#[expect(clippy::large_enum_variant, reason = "it is boxed whole")]
 enum Source {
     Reply(Reader),
     Pieces(Box<dyn Iterator<Item = Bytes> + Send>),
@@ -127,6 +139,11 @@ impl Body {
 
     pub(super) fn relayed(first: Bytes, rest: mpsc::Receiver<Piece>, is_stream: bool) -> Self {
         Self::new(first, Source::Relayed(rest), is_stream)
+    }
+
+    /// All of one that is whole.
+    pub(super) fn start(&self) -> &[u8] {
+        &self.ready
     }
 
     fn poll_rest(&mut self, cx: &mut Context<'_>) -> Poll<Option<Result<Bytes, Error>>> {

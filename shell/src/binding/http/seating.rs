@@ -5,7 +5,7 @@ use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use super::cards::{self, MAX_HOST, MAX_SIGNED};
 use super::connection::HYPER_BUFFER;
 use super::connections::SPARE;
-use super::{Front, gateway};
+use super::{Front, gateway, http2};
 use crate::base::{SetupError, WINDOW};
 use crate::hub::{Ceiling, Directory, MAX_CHILD_REQUESTS};
 
@@ -101,6 +101,9 @@ impl Seating {
             PAGE + METRICS_PER_AGENT * agents + ceiling.on_pages.max(URLS_PER_AGENT * agents);
         let held = card.max(page);
         ceiling.add("connections", seats, if held > WINDOW { held } else { 0 });
+        if front.has_grpc {
+            http2::charge(self.connections, held, ceiling);
+        }
         ceiling.add("connections", if front.signer.is_some() { MAX_SIGNED } else { 0 }, card);
     }
 }

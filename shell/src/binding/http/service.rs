@@ -3,21 +3,22 @@
 use std::net::IpAddr;
 use std::sync::Arc;
 
-use a2a_mote_core::model::{Error, ErrorKind};
+use a2a_mote_core::model::{AgentId, Error, ErrorKind};
 use a2a_mote_core::wire::{self, Call, Head, Refusal, ResponseHead, Route, Version};
-use hyper::body::Incoming;
+use bytes::Bytes;
 use hyper::header::HOST;
 use hyper::http::request::Parts;
 use hyper::http::uri::Authority;
 
+use super::body::{self, Inflow};
 use super::cards::{self, MAX_HOST, Wanted};
 use super::entry::Entry;
 use super::response::{Body, Response, deny, document, refuse, respond};
-use super::{HttpServer, body, cors, fleet, local_only, openapi, web_app};
+use super::{HttpServer, cors, fleet, local_only, openapi, web_app};
 use crate::base::TraceParent;
-use crate::base::features::{CONSOLE, SKILLS};
+use crate::base::features::{CONSOLE, OAUTH, SKILLS};
 use crate::client::CHUNKS_URI;
-use crate::hub::{Denied, PageRequest, REMOVED, Served, Visitor};
+use crate::hub::{Admission, Denied, PageRequest, REMOVED, Served, Visitor};
 
 pub(super) const NO_ROUTE: Error = Error::new(ErrorKind::NoRoute, "this route is not served here");
 pub(super) const NEEDS_CALLER: Error =
@@ -42,13 +43,14 @@ pub(super) async fn answer(
     server: &Arc<HttpServer>,
     remote: &Remote,
     entry: &Entry,
-    request: hyper::Request<Incoming>,
+    request: hyper::Request<Inflow>,
 ) -> Response {
     let (parts, body) = request.into_parts();
     let head = head(&parts);
-    let visitor = Visitor::outsider(&server.hub, remote.address, remote.certificate.as_ref());
+    let visitor = visitor(server, remote, entry, &head).await;
     let exchange = Exchange { server, entry, visitor: &visitor, parts: &parts, head: &head };
     let (routed, path) = (wire::route(&head, &visitor), parts.uri.path());
+    let routed = routed.map_err(|refusal| visitor.explain_refusal(refusal));
     let origins = &server.front.origins;
     let mut response = match (exchange.check_local_only(), &routed) {
         (Err(error), _) if server.hub.parts.at(path).is_some() => refuse(&Refusal::unrouted(error)),
@@ -75,9 +77,25 @@ pub(super) async fn answer(
             }
         },
     };
+    exchange.challenge(&mut response);
     origins.share(&parts.headers, &mut response);
     server.hub.refusals.note(response.status().as_u16());
     response
+}
+
+/// Who sent the request, with its token checked.
+pub(super) async fn visitor<'a>(
+    server: &'a HttpServer,
+    remote: &'a Remote,
+    entry: &Entry,
+    head: &Head<'_>,
+) -> Visitor<'a> {
+    let mut visitor = Visitor::outsider(&server.hub, remote.address, remote.certificate.as_ref());
+    if OAUTH {
+        // As one that waits for a card, a stranger's connection gives way to a caller.
+        visitor.check_token(head.credentials(), |waits| entry.awaits_card.set(waits)).await;
+    }
+    visitor
 }
 
 pub(super) fn head(parts: &Parts) -> Head<'_> {
@@ -101,21 +119,30 @@ fn refusal(routed: &Result<Route<'_>, Refusal>, error: Error) -> Refusal {
 }
 
 impl Exchange<'_> {
-    pub(super) async fn perform(&self, call: &Call<'_>, body: Incoming) -> Response {
+    /// The refusal is boxed, as it is rare and large.
+    pub(super) fn admit<'c>(&'c self, call: &'c Call<'c>) -> Result<Admission<'c>, Box<Response>> {
         self.entry.note_caller(call.caller());
-        let mut admission = match self.visitor.admit(call, self.head.credentials()) {
-            Ok(admission) => admission,
-            Err(Denied { error, retry_after }) => return deny(&call.refuse(error), retry_after),
-        };
+        let admitted = self.visitor.admit(call, self.head.credentials());
+        let mut admission = admitted
+            .map_err(|Denied { error, retry_after }| deny(&call.refuse(error), retry_after))?;
         admission.trace = self.traceparent();
         if self.head.asks_for(CHUNKS_URI) {
             admission.keep_live();
         }
-        let extended_card = |version| {
-            let host = self.host();
-            let wanted = Wanted { extended: true, ..self.wanted(version, &host) };
-            self.server.cards.write(call.agent(), wanted).1
+        Ok(admission)
+    }
+
+    pub(super) fn card(&self, agent: AgentId, version: Version, extended: bool) -> Bytes {
+        let host = self.host();
+        self.server.cards.write(agent, Wanted { extended, ..self.wanted(version, &host) }).1
+    }
+
+    pub(super) async fn perform(&self, call: &Call<'_>, body: Inflow) -> Response {
+        let admission = match self.admit(call) {
+            Ok(admission) => admission,
+            Err(refusal) => return *refusal,
         };
+        let extended_card = |version| self.card(call.agent(), version, true);
         let served = match body::receive(body, &admission, &self.server.hub, self.entry).await {
             Ok(body) => admission.perform(body, extended_card),
             Err(error) => Err(call.refuse(error)),
@@ -134,7 +161,7 @@ impl Exchange<'_> {
         }
     }
 
-    fn check_local_only(&self) -> Result<(), Error> {
+    pub(super) fn check_local_only(&self) -> Result<(), Error> {
         if !self.visitor.directory.is_local_only() {
             return Ok(());
         }
@@ -142,7 +169,7 @@ impl Exchange<'_> {
     }
 
     /// Says which of the extensions that the request asked for are the agent's.
-    fn name_extensions(&self, call: &Call<'_>, response: &mut Response) {
+    pub(super) fn name_extensions(&self, call: &Call<'_>, response: &mut Response) {
         let declared = self.visitor.directory.profile(call.agent()).extensions.iter();
         let declared = declared.map(|extension| extension.uri.as_str());
         // Every agent honours this one, even where its card has no need to list it.
@@ -203,6 +230,9 @@ impl Exchange<'_> {
         if let Some(found) = web_app.and_then(|app| web_app::find(app, self.parts, self.head)) {
             return Some(found);
         }
+        if let Some(metadata) = self.resource_metadata() {
+            return Some(metadata);
+        }
         if path == openapi::PATH {
             let json =
                 openapi::document(server, directory, self.host().as_ref().map(Authority::as_str));
@@ -211,9 +241,10 @@ impl Exchange<'_> {
         }
         let page = server.pages.iter().find(|page| page.path == path)?;
         Some(match page.is_private.then(|| self.visitor.known_caller(self.head.credentials())) {
-            Some(None) => refuse(&Refusal::unrouted(NEEDS_CALLER)),
+            Some(None) => refuse(&Refusal::unrouted(self.visitor.explain(NEEDS_CALLER))),
             caller => {
                 let asker = caller.flatten().inspect(|&caller| self.entry.note_caller(caller));
+                let asker = asker.map(|caller| self.visitor.principal(caller));
                 let query = self.parts.uri.query().unwrap_or_default();
                 document((page.write)(&server.hub, PageRequest { asker, query }))
             }

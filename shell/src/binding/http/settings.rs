@@ -23,17 +23,18 @@ pub(crate) struct Settings {
     pub(crate) tls: Option<Arc<SingleCertAndKey>>,
     pub(super) signer: Option<Arc<Signer>>,
     pub(super) origins: Origins,
+    pub(crate) grpc: bool,
 }
 
 impl Default for Settings {
     fn default() -> Self {
-        let (public_url, tls, signer, origins) = Default::default();
-        Self { listen: "127.0.0.1:8420".to_owned(), public_url, tls, signer, origins }
+        let (public_url, tls, signer, origins, grpc) = Default::default();
+        Self { listen: "127.0.0.1:8420".to_owned(), public_url, tls, signer, origins, grpc }
     }
 }
 
 impl Settings {
-    pub(crate) const KEYS: &[&str] = &["listen", "public_url", "tls", "signing", "cors"];
+    pub(crate) const KEYS: &[&str] = &["listen", "public_url", "tls", "signing", "cors", "grpc"];
 
     pub(crate) fn read(server: &Table<'_>) -> Result<Self, SetupError> {
         let tls = server.table("tls")?;
@@ -53,6 +54,7 @@ impl Settings {
             tls: tls.exists().then(identity).transpose()?,
             signer: signing_key::read(server)?,
             origins: Origins::read(server)?,
+            grpc: features::GRPC && server.get_or_default("grpc")?,
         })
     }
 
@@ -73,7 +75,7 @@ impl Settings {
     ) -> Result<Option<TlsAcceptor>, SetupError> {
         let certified = directory.callers.iter().find(|caller| caller.cert.is_some());
         match (self.tls.clone().filter(|_| features::TLS), certified) {
-            (Some(identity), _) => tls::acceptor(identity, certified.is_some())
+            (Some(identity), _) => tls::acceptor(identity, certified.is_some(), self.grpc)
                 .map(Some)
                 .map_err(|error| SetupError::new(format_args!("server.tls: {error}"))),
             (None, Some(Caller { name, .. })) => {

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use rustls::client::danger::HandshakeSignatureValid;
+use rustls::crypto::ring::Ticketer;
 use rustls::crypto::{WebPkiSupportedAlgorithms, verify_tls12_signature, verify_tls13_signature};
 use rustls::pki_types::{CertificateDer, UnixTime};
 use rustls::server::NoServerSessionStorage;
@@ -19,10 +20,15 @@ use crate::net::SOCKET_BUFFER;
 use crate::net::tls::{has_aes, provider};
 
 const HANDSHAKE_LIMIT: Duration = Duration::from_secs(10);
+/// For each handshake. With two, a client gains one each time that it resumes.
+const TICKETS: usize = 2;
+/// As ALPN names it.
+pub(super) const HTTP2: &[u8] = b"h2";
 
 pub(super) fn acceptor(
     identity: Arc<SingleCertAndKey>,
     ask_clients: bool,
+    offers_http2: bool,
 ) -> Result<TlsAcceptor, rustls::Error> {
     let provider = provider();
     let verifier = Arc::new(AnyCertificate {
@@ -35,8 +41,10 @@ pub(super) fn acceptor(
     // A client without AES asks for ChaCha20 first by itself.
     config.ignore_client_order = !has_aes();
     config.session_storage = Arc::new(NoServerSessionStorage {});
-    config.send_tls13_tickets = 0;
-    config.alpn_protocols = vec![b"http/1.1".to_vec()];
+    // A ticket holds its session, sealed, so nothing is kept here for it.
+    (config.ticketer, config.send_tls13_tickets) = (Ticketer::new()?, TICKETS);
+    config.alpn_protocols = Vec::from_iter(offers_http2.then(|| HTTP2.to_vec()));
+    config.alpn_protocols.push(b"http/1.1".to_vec());
     Ok(Arc::new(config).into())
 }
 

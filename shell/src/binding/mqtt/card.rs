@@ -67,7 +67,10 @@ impl Cards<'_> {
         listing.bearer = self.directory.callers.iter().any(|caller| caller.token.is_some());
         (listing.push, listing.extended_card) = (profile.push, profile.extended.is_some());
         let mut json = Vec::new();
-        listing.write(Version::V1_0, &mut |bytes| json.extend_from_slice(bytes));
+        self.directory.issuers.listed(|issuers| {
+            let listing = listing.with_issuers(issuers);
+            listing.write(Version::V1_0, &mut |bytes| json.extend_from_slice(bytes));
+        });
         json
     }
 }

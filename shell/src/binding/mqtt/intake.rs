@@ -83,18 +83,19 @@ impl Responder {
     ) -> Result<(), Untaken> {
         // Wrong tokens are counted by address, and a requester has none but its reply topic.
         let address = stand_in(HASHER.hash_one(envelope.requester()));
-        let visitor = Visitor::outsider(&self.hub, address, None);
+        let mut visitor = Visitor::outsider(&self.hub, address, None);
         let refuse = |error| Untaken::Refused(envelope.refuse(error, &request.start));
         if request.is_cut {
             return Err(refuse(LONG_PROPERTIES.with_number(MAX_HEAD)));
         }
         let credentials = envelope.credentials();
+        visitor.check_token_at_once(credentials);
         visitor.check_lockout(credentials).map_err(|denied| refuse(denied.error))?;
         let call = envelope.admit(self.agent, request.len, &visitor).map_err(|error| {
             visitor.note_refusal(credentials);
-            refuse(error)
+            refuse(visitor.explain(error))
         })?;
-        let route = HASHER.hash_one((call.caller(), &to.topic, &to.correlation));
+        let route = HASHER.hash_one((visitor.principal(call.caller()), &to.topic, &to.correlation));
         if request.property(property::HANG_UP).is_some() {
             let answering = lock(&self.answering);
             answering

@@ -75,7 +75,7 @@ impl NodePart for Configured {
         else {
             return Ok(());
         };
-        let has_tokens = directory.callers.iter().any(|caller| caller.token.is_some());
+        let has_tokens = directory.callers.iter().any(|caller| caller.shows_bearer());
         let fault = match () {
             () if directory.is_local_only() => {
                 "with no callers, anyone on the broker could run the agents; add [callers.NAME] with a token, or set server.allow_anonymous"

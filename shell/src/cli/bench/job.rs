@@ -9,8 +9,9 @@ use std::time::Duration;
 use a2a_mote_core::model::{Content, Event, Message, Part, Parts, Role, TaskState};
 use a2a_mote_core::wire::client::{Ask, SendOptions};
 
-use super::connection::KeptConnection;
+use super::template::Template;
 use crate::client::{Answer, CallError, Cause, Client, Http, new_id};
+use crate::net::Connection;
 
 const FILLER: &str = "A small node says back whatever it has been told. ";
 const FIRST_REPLY_LIMIT: Duration = Duration::from_secs(60);
@@ -33,11 +34,23 @@ impl Operation {
             Self::Stream => "stream",
         }
     }
+
+    fn ask<'a>(
+        self,
+        message: &'a Message<'a>,
+        options: &'a SendOptions<'a>,
+        task: &'a str,
+    ) -> Ask<'a> {
+        match self {
+            Self::Send => Ask::Send(message, options),
+            Self::Get => Ask::Get(task, None),
+            Self::Stream => Ask::Stream(message, options),
+        }
+    }
 }
 
 pub(super) struct Job {
-    client: Client,
-    http: Arc<Http>,
+    template: Template,
     operation: Operation,
     text: String,
     expect_echo: bool,
@@ -60,7 +73,7 @@ impl Job {
     ) -> Result<Self, CallError> {
         let text: String = FILLER.chars().cycle().take(size).collect();
         let (parts, options) = ([Part::text(text.as_str())], SendOptions::default());
-        let message = Message::new(Role::User, &parts);
+        let mut message = Message::new(Role::User, &parts);
         let first = tokio::time::timeout(FIRST_REPLY_LIMIT, client.send(&message, &options)).await;
         let first = first.map_err(|_| {
             let limit = FIRST_REPLY_LIMIT.as_secs();
@@ -69,27 +82,26 @@ impl Job {
         let task_id =
             if operation == Operation::Get { first.task()?.id.to_string() } else { String::new() };
         let (run_id, sent) = (new_id()?, AtomicU64::new(0));
-        Ok(Self { client, http, operation, text, expect_echo, run_id, sent, task_id })
-    }
-
-    pub(super) fn connection(&self) -> KeptConnection {
-        KeptConnection::new(self.client.clone(), Arc::clone(&self.http))
-    }
-
-    pub(super) async fn perform(&self, connection: &mut KeptConnection) -> Result<(), CallError> {
-        let id = format!("{}-{}", self.run_id, self.sent.fetch_add(1, Relaxed));
-        let (parts, options) = ([Part::text(self.text.as_str())], SendOptions::default());
-        let mut message = Message::new(Role::User, &parts);
+        let id = message_id(&run_id, 0);
         message.id = Some(id.as_str().into());
-        let ask = match self.operation {
-            Operation::Send => Ask::Send(&message, &options),
-            Operation::Get => Ask::Get(&self.task_id, None),
-            Operation::Stream => Ask::Stream(&message, &options),
-        };
+        let ask = operation.ask(&message, &options, &task_id);
+        let template = Template::new(client, http, &ask, &id).await?;
+        Ok(Self { template, operation, text, expect_echo, run_id, sent, task_id })
+    }
+
+    pub(super) async fn perform(&self, kept: &mut Option<Connection>) -> Result<(), CallError> {
+        let id = message_id(&self.run_id, self.sent.fetch_add(1, Relaxed));
+        // It only says what kind of reply to expect.
+        let (message, options) = (Message::new(Role::User, &[]), SendOptions::default());
+        let ask = self.operation.ask(&message, &options, &self.task_id);
         let mut check = Check { job: self, state: None, echoed: Some(&self.text) };
-        connection.call(&ask, |answer| check.note(answer)).await?;
+        self.template.call(kept, (&ask, &id), |answer| check.note(answer)).await?;
         check.verdict()
     }
+}
+
+fn message_id(run_id: &str, count: u64) -> String {
+    [run_id, &hex::encode(count.to_be_bytes())].join("-")
 }
 
 struct Check<'a> {

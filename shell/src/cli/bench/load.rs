@@ -48,7 +48,7 @@ pub(super) async fn run(
 }
 
 async fn repeat(job: Arc<Job>, tally: Arc<Mutex<Tally>>) {
-    let mut connection = job.connection();
+    let mut connection = None;
     loop {
         let started = Instant::now();
         match job.perform(&mut connection).await {

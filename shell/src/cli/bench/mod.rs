@@ -1,11 +1,11 @@
 //! `mote bench`
 
-mod connection;
 mod job;
 mod load;
 mod own_node;
 mod report;
 mod tally;
+mod template;
 
 use std::time::Duration;
 

@@ -137,6 +137,6 @@ async fn version(
     let card = timeout(PATIENCE, dialer.card(&standalone_allowance())).await.map_err(|_| {
         CallError::new(Cause::Timeout, format_args!("no card in {} s", PATIENCE.as_secs()))
     })??;
-    let listed = card.view()?.choose(None, &[]).map(|(_, protocol)| protocol.version);
+    let listed = card.view()?.choose_any(None, &[]).map(|(_, protocol)| protocol.version);
     pinned.or(listed).ok_or_else(|| CallError::new(Cause::CardInvalid, NO_INTERFACE))
 }

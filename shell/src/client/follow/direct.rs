@@ -7,7 +7,7 @@ use a2a_mote_core::wire::client::News;
 
 use super::{Follower, JoinedParts};
 use crate::base::{Json, json};
-use crate::client::{Answer, CallError, Events};
+use crate::client::{Answer, CallError, Cause, Events};
 
 /// How long a stream may stay open after a message, before that is taken to be all.
 const NEXT_PIECE: Duration = Duration::from_secs(30);
@@ -72,7 +72,11 @@ impl Follower<'_> {
             return Ok(None);
         };
         let next = tokio::time::timeout(NEXT_PIECE, events.next(2 * NEXT_PIECE)).await;
-        let body = next.unwrap_or(Ok(None)).map_err(|error| {
+        let next = next.unwrap_or_else(|_| {
+            let late = || CallError::new(Cause::Silent, "the reply stalled within an event");
+            if events.was_within_event() { Err(late()) } else { Ok(None) }
+        });
+        let body = next.map_err(|error| {
             error.with_hint("the answer may be cut short, and has no task to get it from")
         })?;
         Ok(body.map(|body| Answer { body, protocol: self.client.protocol() }))

@@ -1,19 +1,21 @@
 //! Following a task to the end of its turn, across dropped connections. What counts as its answer
-//! is for the core's [`Tracker`] to say.
+//! is for the core's `Tracker` to say.
 
 mod assembly;
 mod conclude;
 mod direct;
 mod joined;
+mod seen;
 
 use std::io;
-use std::ops::{Deref, DerefMut};
 use std::time::Duration;
 
+use a2a_mote_core::json::Value;
 use a2a_mote_core::model::{ErrorKind, Event};
-use a2a_mote_core::wire::client::{Ask, News, Phase, Tracker};
+use a2a_mote_core::wire::client::{Ask, News, Phase};
 pub(super) use assembly::Assembly;
 use joined::JoinedParts;
+pub(crate) use seen::{SEEN_MEMORY, Seen};
 use tokio::time::{Instant, sleep};
 
 use super::call::pause;
@@ -27,38 +29,10 @@ const OUTAGE_LIMIT: Duration = Duration::from_mins(5);
 const FIRST_POLL: Duration = Duration::from_millis(50);
 /// How long a task may stand still once its stream has said that nothing more will come.
 const STANDSTILL: Duration = Duration::from_secs(20);
-/// Past this many artifacts, one that is met again is told again, as a replacement.
-const MAX_TRACKED: usize = 1024;
 /// Remarks are kept in case they are the answer, up to this fraction of the limit on a reply.
 const REMARKS_PER_REPLY: usize = 4;
 
 pub(crate) type Listener<'a> = &'a mut (dyn FnMut(&News<'_>) -> io::Result<()> + Send);
-
-/// What a listener has been told of a task.
-#[derive(Default)]
-pub(crate) struct Seen(Box<Tracker<MAX_TRACKED>>);
-
-impl Seen {
-    pub(crate) const MEMORY: usize = size_of::<Tracker<MAX_TRACKED>>();
-
-    pub(super) fn forget(&mut self) {
-        *self.0 = Tracker::default();
-    }
-}
-
-impl Deref for Seen {
-    type Target = Tracker<MAX_TRACKED>;
-
-    fn deref(&self) -> &Self::Target {
-        &self.0
-    }
-}
-
-impl DerefMut for Seen {
-    fn deref_mut(&mut self) -> &mut Self::Target {
-        &mut self.0
-    }
-}
 
 /// How a turn ended.
 pub(crate) enum Ending {
@@ -146,15 +120,22 @@ impl<'a> Follower<'a> {
         origin: Origin,
         mut rest: Option<Box<dyn Events>>,
     ) -> Result<Ending, CallError> {
-        if let Event::Message(_) = first.event()? {
-            match Box::pin(self.hear_out(first, &mut rest)).await? {
+        let (result, event) = first.read()?;
+        let phase = match event {
+            Event::Message(_) => match Box::pin(self.hear_out(first, &mut rest)).await? {
                 direct::Heard::Answer(message) => return Ok(Ending::Whole(message)),
-                direct::Heard::Task(event) => first = event,
-            }
-        }
-        let last = match self.take(first, origin)? {
-            None => self.read(rest).await?,
-            last => last,
+                direct::Heard::Task(event) => {
+                    first = event;
+                    self.note(&first, first.read()?, origin)?
+                }
+            },
+            _ => self.note(&first, (result, event), origin)?,
+        };
+        let last = if phase == Phase::Settled {
+            Some((first, origin))
+        } else {
+            drop(first);
+            self.read(rest).await?
         };
         let (last, origin) = match last {
             Some(last) => last,
@@ -164,14 +145,23 @@ impl<'a> Follower<'a> {
     }
 
     fn take(&mut self, answer: Answer, origin: Origin) -> Last {
+        let phase = self.note(&answer, answer.read()?, origin)?;
+        Ok((phase == Phase::Settled).then_some((answer, origin)))
+    }
+
+    fn note(
+        &mut self,
+        answer: &Answer,
+        (result, event): (Value<'_>, Event<'_>),
+        origin: Origin,
+    ) -> Result<Phase, CallError> {
         self.received = self.received.saturating_add(answer.body.len());
-        let result = answer.result()?;
-        let event = answer.protocol.event(result).map_err(CallError::invalid)?;
         self.task_id = self.task_id.take().or_else(|| event.ids().0.map(|id| id.to_string()));
         if origin != Origin::Store {
             self.has_signed_off = match event {
                 Event::Message(_) => true,
-                Event::Status(_) => answer.protocol.is_final(result),
+                // A mote marks only a status that settles its task.
+                Event::Status(_) => !self.client.is_mote() && answer.protocol.is_final(result),
                 _ => false,
             };
         }
@@ -182,7 +172,7 @@ impl<'a> Follower<'a> {
             listener(news)
         })?;
         remarks.take_if(|_| seen.has_artifact());
-        Ok((phase == Phase::Settled).then_some((answer, origin)))
+        Ok(phase)
     }
 
     async fn read(&mut self, events: Option<Box<dyn Events>>) -> Last {

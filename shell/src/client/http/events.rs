@@ -18,8 +18,7 @@ pub(crate) struct EventStream {
     allowance: Allowance,
     parser: StreamParser,
     unread: Bytes,
-    /// It ended within an event.
-    is_cut: bool,
+    is_within_event: bool,
 }
 
 async fn is_whole(event: &Gathering) -> bool {
@@ -30,7 +29,7 @@ async fn is_whole(event: &Gathering) -> bool {
 impl EventStream {
     pub(crate) fn new(response: Response, allowance: Allowance) -> Self {
         let (parser, unread) = Default::default();
-        Self { response, allowance, parser, unread, is_cut: false }
+        Self { response, allowance, parser, unread, is_within_event: false }
     }
 
     /// The next event's data, or None at the end. A comment shows that the link is alive, so
@@ -48,22 +47,25 @@ impl EventStream {
             pushed.map_err(|error| CallError::unheld(error, self.allowance.limit))?;
             data.clear();
             let is_blank = event.bytes().trim_ascii().is_empty();
+            self.is_within_event |= !is_blank;
             match fed {
                 Fed::Event if is_blank => event = self.allowance.gather(),
-                Fed::Event => return Ok(Some(event.finish().await)),
+                Fed::Event => {
+                    event.make_way().await;
+                    self.is_within_event = false;
+                    return Ok(Some(event.into_buffer()));
+                }
                 Fed::Line if is_whole(&event).await => break,
                 Fed::Line => {}
                 Fed::All => match self.response.chunk(patience).await? {
                     Some(chunk) => self.unread = chunk,
                     None if is_whole(&event).await => break,
-                    None => {
-                        self.is_cut |= !is_blank;
-                        return Ok(None);
-                    }
+                    None => return Ok(None),
                 },
             }
         }
         self.parser.end_event();
+        self.is_within_event = false;
         Ok(Some(event.into_buffer()))
     }
 }
@@ -72,10 +74,14 @@ impl Events for EventStream {
     fn next(&mut self, patience: Duration) -> BoxFuture<'_, Result<Option<Buffer>, CallError>> {
         Box::pin(async move {
             let data = self.next_data(patience).await?;
-            if self.is_cut {
+            if self.is_within_event {
                 return Err(CallError::new(Cause::Broken, "the reply ended within an event"));
             }
             Ok(data.filter(|data| data.trim_ascii() != DONE))
         })
+    }
+
+    fn was_within_event(&self) -> bool {
+        self.is_within_event
     }
 }

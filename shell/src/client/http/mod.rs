@@ -1,18 +1,22 @@
-//! JSON-RPC and REST over HTTP, as a client's transport.
+//! JSON-RPC, REST and gRPC over HTTP, as a client's transport.
 
 mod events;
+#[cfg_attr(not(feature = "grpc"), path = "grpc/absent.rs")]
+mod grpc;
 mod trace;
 
 use std::sync::Arc;
 use std::time::Duration;
 
 use a2a_mote_core::wire::Version;
+use a2a_mote_core::wire::client::{Binding, Protocol};
 use bytes::Bytes;
 pub(crate) use events::EventStream;
 use hyper::HeaderMap;
 use hyper::header::{ACCEPT, CONTENT_TYPE, HeaderValue, LOCATION};
 pub(super) use trace::Trace;
 
+use crate::base::features::GRPC;
 use crate::base::{Allowance, BoxFuture, Buffer, Url};
 use crate::client::{
     Answer, Attempt, CallError, Cause, Dialer, Events, Opened, PATIENCE, Transport,
@@ -54,7 +58,11 @@ impl Http {
                 (status @ (301 | 307 | 308), Some(to)) => {
                     moved = Some(redirected(&url, status, to)?)
                 }
-                _ => return receive(response, attempt, trace).await,
+                _ => {
+                    let (status, retry_after) = (response.status(), response.retry_after());
+                    let opened = receive(response, attempt, trace).await?;
+                    return opened.unless_refused(status, retry_after);
+                }
             }
         }
         let message = format_args!("the agent is behind more than {MAX_REDIRECTS} redirects");
@@ -62,57 +70,70 @@ impl Http {
     }
 
     /// Like [`Transport::exchange`], on the `kept` connection if that is open, or else on a new
-    /// one. The connection is returned, and can be used again once the reply has been read.
+    /// one. The connection is returned, and can be used again once the reply has been read. A
+    /// refusal under status 200 shows only then.
     pub(crate) async fn exchange_on(
         &self,
         kept: Option<Connection>,
+        (url, outgoing): (&Url, Outgoing),
         attempt: Attempt<'_>,
     ) -> Result<(Opened, Connection), CallError> {
-        let (url, outgoing) = self.prepare(attempt).await?;
-        let to = self.dialer.destination(&url, self.trust);
+        self.dialer.sign_in().await?;
+        let to = self.dialer.destination(url, self.trust);
         let mut connection = if let Some(mut kept) = kept
             && kept.is_open(attempt.patience).await
         {
             kept
         } else {
-            self.dialer.connector.open(to).await?
+            self.dialer.connector.open(to, &outgoing).await?
         };
-        let response = connection.send(to, outgoing, attempt.patience).await?;
-        Ok((receive(response, attempt, None).await?, connection))
+        let response =
+            connection.send(to, outgoing, attempt.patience).await.map_err(|it| it.error)?;
+        let (status, opened) = (response.status(), receive(response, attempt, None).await?);
+        Ok((if status == 200 { opened } else { opened.unless_refused(status, None)? }, connection))
     }
 
-    async fn prepare(&self, attempt: Attempt<'_>) -> Result<(Url, Outgoing), CallError> {
-        let (Attempt { ask, protocol, allowance, .. }, tenant) = (attempt, self.tenant.as_deref());
-        let mut path = Vec::new();
-        protocol.write_path(ask, tenant, &mut |bytes| path.extend_from_slice(bytes));
-        let body = allowance.written(|out| protocol.write_body(ask, tenant, out)).await?;
-        let mut headers = headers(protocol.version, ask.streams());
-        attempt.trace.inspect(|trace| trace.add_to(&mut headers));
-        if !body.is_empty() {
-            headers.insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
-        }
+    pub(crate) async fn prepare(&self, attempt: Attempt<'_>) -> Result<(Url, Outgoing), CallError> {
+        let (url, mut outgoing) = if is_grpc(attempt.protocol) {
+            Box::pin(grpc::prepare(self, attempt)).await?
+        } else {
+            self.prepare_json(attempt).await?
+        };
+        attempt.trace.inspect(|trace| trace.add_to(&mut outgoing.headers));
         if let extensions @ [_, ..] = &self.dialer.peer.extensions[..] {
             let value = extensions
                 .join(",")
                 .try_into()
                 .map_err(|_| CallError::new(Cause::Usage, "an extension must be a URI"))?;
-            headers.insert(protocol.extensions_header(), value);
+            outgoing.headers.insert(attempt.protocol.extensions_header(), value);
+        }
+        Ok((url, outgoing))
+    }
+
+    async fn prepare_json(&self, attempt: Attempt<'_>) -> Result<(Url, Outgoing), CallError> {
+        let (Attempt { ask, protocol, allowance, .. }, tenant) = (attempt, self.tenant.as_deref());
+        let mut path = Vec::new();
+        protocol.write_path(ask, tenant, &mut |bytes| path.extend_from_slice(bytes));
+        let body = allowance.written(|out| protocol.write_body(ask, tenant, out)).await?;
+        let mut headers = headers(protocol.version, ask.streams());
+        if !body.is_empty() {
+            headers.insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
         }
         let url = self.url.extended(&String::from_utf8_lossy(&path));
         Ok((url, Outgoing { method: protocol.verb(ask), headers, body: Bytes::from_owner(body) }))
     }
 
     /// Says what to do about a refusal of credentials or of an address.
-    fn explain(&self, mut error: CallError) -> CallError {
+    fn explain(&self, error: CallError) -> CallError {
         let (Dialer { peer, credentials, .. }, origin) = (&*self.dialer, &self.url.origin);
+        let mut error = error.hiding(peer.secrets());
         if error.cause == Cause::Forbidden && self.trust != Trust::Typed {
             return error.with_hint("or say where the agent is with --endpoint");
         }
         if !matches!(error.status(), Some(401 | 403)) {
             return error;
         }
-        let has_secrets =
-            peer.token.is_some() || peer.api_key.is_some() || !peer.headers.is_empty();
+        let has_secrets = peer.has_secrets();
         let sent = has_secrets && credentials.as_ref().is_some_and(|own| own.origin == *origin);
         error.cause = if sent { Cause::CredentialsRejected } else { Cause::CredentialsMissing };
         match (has_secrets, sent) {
@@ -123,6 +144,10 @@ impl Http {
             (true, true) => error,
         }
     }
+}
+
+pub(super) fn is_grpc(protocol: Protocol) -> bool {
+    GRPC && protocol.binding == Binding::Grpc
 }
 
 pub(super) fn headers(version: Version, stream: bool) -> HeaderMap {
@@ -158,9 +183,12 @@ async fn receive(
     trace: Option<Trace>,
 ) -> Result<Opened, CallError> {
     let Attempt { ask, protocol, allowance, patience, .. } = attempt;
-    let (status, retry_after) = (response.status(), response.retry_after());
+    if is_grpc(protocol) {
+        return Box::pin(grpc::receive(response, attempt, trace)).await;
+    }
     // A stream may come under any content type, as plain JSON, and with an error under status 200.
-    let (body, rest) = if status == 200 && (ask.streams() || response.is_event_stream()) {
+    let (body, rest) = if response.status() == 200 && (ask.streams() || response.is_event_stream())
+    {
         let events: Box<dyn Events> = Box::new(EventStream::new(response, allowance.clone()));
         let mut events = if let Some(trace) = trace { trace.events(events) } else { events };
         let empty = || CallError::new(Cause::NoEvents, "the stream ended before its first event");
@@ -170,10 +198,20 @@ async fn receive(
         trace.inspect(|trace| trace.body('<', &body));
         (body, None)
     };
-    if let Err(error) = protocol.result(status, &body) {
-        return Err(CallError::remote(status, &error).with_retry_after(retry_after));
-    }
     Ok(Opened { first: Answer { body, protocol }, rest })
+}
+
+impl Opened {
+    fn unless_refused(self, status: u16, retry_after: Option<Duration>) -> Result<Self, CallError> {
+        let Answer { body, protocol } = &self.first;
+        // What gRPC refuses has no message.
+        if !is_grpc(*protocol)
+            && let Err(error) = protocol.result(status, body)
+        {
+            return Err(CallError::remote(status, &error).with_retry_after(retry_after));
+        }
+        Ok(self)
+    }
 }
 
 pub(crate) async fn read_body(

@@ -32,7 +32,10 @@ impl Trace {
         for (name, value) in &outgoing.headers {
             log::debug!("> {name}: {}", Printable(value.to_str().unwrap_or_default()));
         }
-        self.body('>', &outgoing.body);
+        // Protobuf has been shown as JSON.
+        if !outgoing.needs_http2() {
+            self.body('>', &outgoing.body);
+        }
     }
 
     pub(in crate::client) fn response(response: &Response) {
@@ -92,5 +95,9 @@ impl Events for TracedEvents {
             let event = self.events.next(patience).await?;
             Ok(event.inspect(|event| self.trace.body('<', event)))
         })
+    }
+
+    fn was_within_event(&self) -> bool {
+        self.events.was_within_event()
     }
 }

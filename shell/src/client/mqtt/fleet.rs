@@ -11,6 +11,7 @@ use super::switchboard::Watch;
 use super::transport::Mqtt;
 use super::{MqttUrl, Owner};
 use crate::base::Allowance;
+use crate::client::oauth::with_tokens;
 use crate::client::{
     CHUNKS_URI, CallError, Card, Cause, Client, Delivery, Dialer, Peer, Peers, Terms,
 };
@@ -68,7 +69,7 @@ impl Fleet {
                 Requester::new(broker, org, unit)
             }
         };
-        if peer.token.is_some() && !requester.broker.keeps_secrets() {
+        if peer.shows_bearer() && !requester.broker.keeps_secrets() {
             let url = requester.broker.url();
             return Err(CallError::new(
                 Cause::Forbidden,
@@ -119,10 +120,12 @@ impl Fleet {
         };
         let url = MqttUrl::new(&self.requester.broker.origin, address);
         let transport = Mqtt::new(self.clone(), url, watch, (is_mote, tenant(&view)), &extensions);
+        let transport =
+            with_tokens(Arc::new(transport), (&self.peer, &self.connector), Some(&card));
         let card = Some(card);
         let terms =
             Terms { protocol: PROTOCOL, is_pinned: true, delivery, is_mote, extensions, card };
-        Ok(Client { trace: self.peer.trace, ..Client::new(Arc::new(transport), terms, allowance) })
+        Ok(Client { trace: self.peer.trace, ..Client::new(transport, terms, allowance) })
     }
 
     pub(super) async fn line(&self) -> Result<Arc<Line>, CallError> {

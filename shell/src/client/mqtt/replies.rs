@@ -160,7 +160,11 @@ impl Replies {
             Some(ErrorKind::Busy | ErrorKind::Timeout) => {
                 CallError::new(Cause::Http, said).with_status(503)
             }
-            Some(ErrorKind::Unauthenticated | ErrorKind::Forbidden) if peer.token.is_some() => {
+            // That is what has a token renewed.
+            Some(ErrorKind::Unauthenticated) if peer.oauth.is_some() => {
+                CallError::new(Cause::CredentialsRejected, said).with_status(401)
+            }
+            Some(ErrorKind::Unauthenticated | ErrorKind::Forbidden) if peer.shows_bearer() => {
                 CallError::new(Cause::CredentialsRejected, said)
             }
             Some(ErrorKind::Unauthenticated | ErrorKind::Forbidden) => {

@@ -147,7 +147,7 @@ impl Agent {
             attempt.allowance.written(|out| PROTOCOL.write_body(&ask, self.tenant.as_deref(), out));
         (request.payload, request.topic) =
             (Bytes::from_owner(body.await?), self.topic(task_id.as_deref()));
-        if let Some(token) = &self.fleet.peer.token {
+        if let Some(token) = self.fleet.peer.bearer() {
             request.add(property::AUTHORIZATION, format_args!("Bearer {}", token.expose()));
         }
         if !self.extensions.is_empty() {

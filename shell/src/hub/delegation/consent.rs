@@ -5,10 +5,10 @@
 
 use std::sync::Arc;
 
-use a2a_mote_core::model::{AgentId, CallerId, Error, ErrorKind};
+use a2a_mote_core::model::{AgentId, Error, ErrorKind};
 
 use super::{Chain, Mandate};
-use crate::hub::{Hub, Turn};
+use crate::hub::{Hub, Principal, Turn};
 
 /// Other nodes know the refusal by these words, so they must never change.
 pub(crate) const NEEDS_APPROVAL: &str = "this agent needs its caller's approval";
@@ -35,9 +35,16 @@ impl Turn {
 
 impl Hub {
     /// Cancels a delegate's task by its id. The ledger does not remember one that waits for input.
-    pub(crate) fn abandon(&self, caller: CallerId, agent: AgentId, id: &str) {
+    pub(crate) fn abandon(
+        &self,
+        Principal { caller, subject }: Principal,
+        agent: AgentId,
+        id: &str,
+    ) {
         self.with(|locked| {
-            if let Some(task) = locked.node.find_task(caller, agent, id.into(), locked.now) {
+            if let Some(task) =
+                locked.node.find_task(caller, Some(subject), agent, id.into(), locked.now)
+            {
                 locked.ledger.orphan(task);
             }
         });

@@ -2,17 +2,18 @@
 
 use std::sync::Arc;
 
-use a2a_mote_core::model::{AgentId, CallerId};
+use a2a_mote_core::model::{AgentId, CallerId, Subject};
 use a2a_mote_core::node::{Stopped, Summary};
 
 use super::Chain;
 use crate::base::{Allowance, Purpose};
 use crate::hub::provisions::Spare;
-use crate::hub::{Crew, Hub, Turn};
+use crate::hub::{Crew, Hub, Principal, Turn};
 
 #[derive(Clone)]
 pub(crate) struct Mandate {
     pub(super) task: Summary,
+    pub(super) subject: Subject,
     pub(crate) crew: Arc<Crew>,
     pub(crate) chain: Arc<Chain>,
     pub(super) spare: Spare,
@@ -23,12 +24,17 @@ impl Mandate {
         let task = turn.task()?;
         let chain =
             Arc::new(turn.hub().with(|locked| locked.ledger.onward(&task, &turn.crew.profile)));
-        Ok(Self { task, crew: Arc::clone(&turn.crew), chain, spare: turn.provisions.spare() })
+        let (subject, crew) = (turn.principal().subject, Arc::clone(&turn.crew));
+        Ok(Self { task, subject, crew, chain, spare: turn.provisions.spare() })
     }
 
     /// Whoever started the work owns what is delegated.
     pub(crate) fn caller(&self) -> CallerId {
         self.task.caller
+    }
+
+    pub(crate) fn principal(&self) -> Principal {
+        Principal { caller: self.caller(), subject: self.subject }
     }
 
     /// Draws on the room that the turn has taken for its chain.

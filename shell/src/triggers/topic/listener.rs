@@ -14,7 +14,7 @@ use crate::client::new_id;
 use crate::hub::{Admission, Hub, Payload, Upload};
 use crate::net::mqtt::{Inbox, Link, Publication, Retained};
 use crate::triggers::set::Triggers;
-use crate::triggers::trigger::Trigger;
+use crate::triggers::trigger::{Cause, Trigger};
 
 /// After a session that has lasted this long, the pauses start again from the shortest.
 const STEADY: Duration = Duration::from_secs(5);
@@ -105,7 +105,7 @@ impl Listener {
             let media_type = message.properties.content_type.as_deref().unwrap_or_default();
             let payload =
                 Payload { media_type, trace: message.traceparent(), body: Box::new(unread) };
-            if trigger.fire(&self.hub, Some(payload), Some(&message.topic)).await.is_ok() {
+            if trigger.fire(&self.hub, Some(payload), Cause::Topic(&message.topic)).await.is_ok() {
                 self.triggers.changed.notify_one();
             }
         }

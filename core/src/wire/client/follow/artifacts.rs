@@ -1,5 +1,7 @@
 //! What has been told of each artifact, so that of anything later only the rest is told.
 
+use core::ops::DerefMut;
+
 use super::print::{Print, after, can_split, has_content, is_text};
 use crate::model::{Artifact, ArtifactUpdate, Part, Task};
 
@@ -8,8 +10,9 @@ const TELLING_START: usize = 12;
 
 pub(super) type Tell<'a, E> = &'a mut dyn FnMut(ArtifactUpdate<'_>) -> Result<(), E>;
 
+/// What a [`Tracker`](super::Tracker) keeps of one artifact.
 #[derive(Clone, Copy, Debug, Default)]
-struct Entry {
+pub struct Fingerprint {
     id: u64,
     /// Some of its name's hash. 0 if it has none.
     name: u32,
@@ -24,11 +27,23 @@ struct Entry {
     is_stored: bool,
 }
 
-/// Past `N`, an artifact that is met again is told again, as a replacement.
+/// The host's room for fingerprints. An artifact that finds none is told again, as a replacement,
+/// when it is met again.
+pub trait Fingerprints: DerefMut<Target = [Fingerprint]> {
+    /// Puts `entry` at `place` and moves the rest up, if there is room.
+    fn insert(&mut self, place: usize, entry: Fingerprint);
+}
+
+impl<const N: usize> Fingerprints for heapless::Vec<Fingerprint, N> {
+    fn insert(&mut self, place: usize, entry: Fingerprint) {
+        let _ = heapless::Vec::insert(self, place, entry);
+    }
+}
+
 #[derive(Clone, Debug, Default)]
-pub(super) struct Artifacts<const N: usize> {
+pub(super) struct Artifacts<F> {
     /// By id.
-    entries: heapless::Vec<Entry, N>,
+    entries: F,
     pub(super) turn: Told,
 }
 
@@ -51,7 +66,7 @@ impl Told {
     }
 }
 
-impl<const N: usize> Artifacts<N> {
+impl<F: Fingerprints> Artifacts<F> {
     pub(super) fn next_turn(&mut self) {
         self.turn = Told::default();
         self.entries.iter_mut().for_each(|entry| entry.is_of_this_turn = false);
@@ -70,18 +85,18 @@ impl<const N: usize> Artifacts<N> {
         self.of_this_turn().all(|entry| entry.is_stored)
     }
 
-    fn of_this_turn(&self) -> impl Iterator<Item = &Entry> {
+    fn of_this_turn(&self) -> impl Iterator<Item = &Fingerprint> {
         self.entries.iter().filter(|entry| entry.is_of_this_turn)
     }
 
-    fn find(&mut self, id: u64) -> Option<&mut Entry> {
+    fn find(&mut self, id: u64) -> Option<&mut Fingerprint> {
         let place = self.entries.binary_search_by_key(&id, |entry| entry.id).ok()?;
         self.entries.get_mut(place)
     }
 
-    fn find_or_add(&mut self, id: u64) -> Option<&mut Entry> {
+    fn find_or_add(&mut self, id: u64) -> Option<&mut Fingerprint> {
         if let Err(place) = self.entries.binary_search_by_key(&id, |entry| entry.id) {
-            self.entries.insert(place, Entry { id, ..Entry::default() }).ok()?;
+            self.entries.insert(place, Fingerprint { id, ..Fingerprint::default() });
         }
         self.find(id)
     }
@@ -177,7 +192,7 @@ impl<const N: usize> Artifacts<N> {
 
     /// Whether it is what was told under an id that the snapshot lacks.
     fn is_renamed<'a>(&mut self, name: u32, parts: impl Iterator<Item = Part<'a>> + Clone) -> bool {
-        if !self.entries.iter().any(Entry::is_missing) {
+        if !self.entries.iter().any(Fingerprint::is_missing) {
             return false;
         }
         let (all, is_all) = (Print::of(parts.clone()), self.is_all(parts));
@@ -185,19 +200,21 @@ impl<const N: usize> Artifacts<N> {
             .entries
             .iter_mut()
             .filter(|it| it.is_missing() && it.may_be(name) && (is_all || it.all == all));
-        same.take(if is_all { N } else { 1 }).map(|entry| entry.is_stored = true).count() > 0
+        same.take(if is_all { usize::MAX } else { 1 }).map(|entry| entry.is_stored = true).count()
+            > 0
     }
 
     /// If it begins with the latest that was told, under an id that the snapshot lacks, then that
     /// is taken to have had `id`. So only the rest is told.
     fn adopt_start_of<'a>(&mut self, id: u64, name: u32, parts: impl Iterator<Item = Part<'a>>) {
         let Told { latest, has_gap, .. } = self.turn;
-        let is_likely = |it: &Entry| it.may_be(name) && (has_gap || it.all.len >= TELLING_START);
+        let is_likely =
+            |it: &Fingerprint| it.may_be(name) && (has_gap || it.all.len >= TELLING_START);
         let Some(told) = self.find(latest).filter(|it| it.is_missing() && is_likely(it)) else {
             return;
         };
         if Print::between(parts, 0, told.all.len).matches(told.all) {
-            let renamed = Entry { id, ..*told };
+            let renamed = Fingerprint { id, ..*told };
             told.is_of_this_turn = false;
             self.turn.latest = id;
             self.find_or_add(id).into_iter().for_each(|entry| *entry = renamed);
@@ -238,8 +255,13 @@ impl<const N: usize> Artifacts<N> {
         if !update.append || turn.latest != id {
             (turn.latest, turn.words_of_latest) = (id, Print::EMPTY);
         }
+        let is_the_only = turn.words == turn.words_of_latest;
         turn.words.add_words(parts.clone());
-        turn.words_of_latest.add_words(parts.clone());
+        if is_the_only {
+            turn.words_of_latest = turn.words;
+        } else {
+            turn.words_of_latest.add_words(parts.clone());
+        }
         if has_content(parts) {
             (turn.has_content, turn.chunks) = (true, turn.chunks.saturating_add(1));
         }
@@ -265,7 +287,7 @@ fn name_of(artifact: &Artifact<'_>) -> u32 {
     artifact.name.map_or(0, |name| Print::of_id(name) as u32 | 1)
 }
 
-impl Entry {
+impl Fingerprint {
     fn may_be(&self, name: u32) -> bool {
         self.name == name || self.name == 0 || name == 0
     }

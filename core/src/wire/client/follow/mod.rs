@@ -13,6 +13,7 @@ mod print;
 mod remarks;
 
 use artifacts::Artifacts;
+pub use artifacts::{Fingerprint, Fingerprints};
 pub use formality::is_stock;
 use formality::{Formality, formality};
 pub use news::News;
@@ -38,15 +39,18 @@ const ANSWER_NAME: &str = "answer";
 type Tell<'a, E> = &'a mut dyn FnMut(&News<'_>) -> Result<(), E>;
 
 /// Follows one task, and passes on each piece of its answer once. It keeps no content, only a
-/// fingerprint for each of `N` artifacts.
+/// fingerprint for each artifact.
 ///
 /// Give it each event until one is [`Phase::Settled`]. Then get the task and [`review`](Self::review)
 /// it, ask where the rest [is to be found](Self::source), and [`end`](Self::end).
 #[derive(Clone, Debug, Default)]
-pub struct Tracker<const N: usize> {
-    artifacts: Artifacts<N>,
+pub struct Tracker<F> {
+    artifacts: Artifacts<F>,
     turn: Turn,
 }
+
+/// A [`Tracker`] with room for `N` artifacts.
+pub type FixedTracker<const N: usize> = Tracker<heapless::Vec<Fingerprint, N>>;
 
 #[derive(Clone, Copy, Debug, Default)]
 struct Turn {
@@ -82,7 +86,7 @@ pub enum Source {
     Remarks,
 }
 
-impl<const N: usize> Tracker<N> {
+impl<F: Fingerprints> Tracker<F> {
     /// Begins a turn. With `may_open_stale`, a first snapshot that waits for input is not its end.
     pub fn next_turn(&mut self, may_open_stale: bool) {
         self.artifacts.next_turn();

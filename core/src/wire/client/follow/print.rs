@@ -69,7 +69,7 @@ impl Print {
         let has_text = parts.clone().any(|part| is_text(&part));
         for part in parts.filter(|part| is_words(part, has_text)) {
             each_piece(&part, &mut |piece| {
-                piece.split(u8::is_ascii_whitespace).for_each(|word| self.add_bytes(word));
+                self.add_each(piece.iter().filter(|byte| !byte.is_ascii_whitespace()));
             });
         }
     }
@@ -80,10 +80,14 @@ impl Print {
     }
 
     fn add_bytes(&mut self, bytes: &[u8]) {
-        self.len = self.len.saturating_add(bytes.len());
-        for &byte in bytes {
-            self.hash = (self.hash ^ u64::from(byte)).wrapping_mul(0x0100_0000_01b3);
-        }
+        self.add_each(bytes.iter());
+    }
+
+    fn add_each<'a>(&mut self, bytes: impl Iterator<Item = &'a u8>) {
+        let (len, hash) = bytes.fold((0, self.hash), |(len, hash), &byte| {
+            (len + 1, (hash ^ u64::from(byte)).wrapping_mul(0x0100_0000_01b3))
+        });
+        *self = Self { len: self.len.saturating_add(len), hash };
     }
 }
 

@@ -41,8 +41,13 @@ impl Endpoint {
         let bearer = token.as_ref().map(|token| format!("Bearer {}", token.expose()));
         let bearer = bearer.and_then(|bearer| HeaderValue::try_from(bearer).ok());
         let headers = HeaderMap::from_iter(bearer.map(|bearer| (AUTHORIZATION, bearer)));
-        let credentials =
-            Credentials { origin: url.origin.clone(), headers, query: None, allow_http };
+        let credentials = Credentials {
+            origin: url.origin.clone(),
+            headers,
+            bearer: None,
+            query: None,
+            allow_http,
+        };
         Self { url, token, credentials, last_request: AtomicI64::new(0) }
     }
 
@@ -65,7 +70,7 @@ impl Endpoint {
             NetError::Refused(_) | NetError::Unreachable(_) => {
                 Reason::own(format_args!("{NOUN} cannot be reached: {error}")).into()
             }
-            NetError::Broken(_) | NetError::Silent(_) => broke_off(&error),
+            NetError::Broken(_) | NetError::Lapsed(_) | NetError::Silent(_) => broke_off(&error),
         })
     }
 }

@@ -19,7 +19,7 @@ use tokio::sync::{Semaphore, mpsc, oneshot};
 
 use crate::base::{Allowance, BoxFuture, Budget, movable};
 use crate::client::mqtt::{Fleet, MqttUrl};
-use crate::client::{CallError, Seen};
+use crate::client::{CallError, SEEN_MEMORY};
 use crate::hub::{Device, FleetCall, FleetGateway, Hub, Limits, Piece, Relayed};
 
 pub(super) const MAX_LISTS: usize = 2;
@@ -44,7 +44,7 @@ fn most_calls(limits: &Limits) -> usize {
 }
 
 pub(super) fn memory(limits: &Limits) -> usize {
-    most_calls(limits) * (PER_CALL + Seen::MEMORY) + STRANGERS_ROOM + MAX_STRANGERS * PER_CALL
+    most_calls(limits) * (PER_CALL + SEEN_MEMORY) + STRANGERS_ROOM + MAX_STRANGERS * PER_CALL
 }
 
 pub(super) struct Gateway {
@@ -98,7 +98,7 @@ impl FleetGateway for Gateway {
     }
 
     fn call(&self, hub: &Arc<Hub>, call: FleetCall) -> BoxFuture<'static, Result<Relayed, Error>> {
-        let (hub, place) = (Arc::clone(hub), self.places.try_one(call.caller));
+        let (hub, place) = (Arc::clone(hub), self.places.try_one(call.principal.caller));
         Box::pin(async move {
             let (place, (org, fleet)) = (place.ok_or(CROWDED)?, own_fleet(&hub)?);
             address(&org, &call.device)?;

@@ -45,12 +45,12 @@ pub(super) struct Relay<'a> {
 pub(super) async fn run(
     hub: &Hub,
     (org, mut fleet): (&MqttUrl, Fleet),
-    FleetCall { device, caller, request, body, is_live, trace, place: _place }: FleetCall,
+    FleetCall { device, principal, request, body, is_live, trace, place: _place }: FleetCall,
     mut outlet: Outlet,
 ) {
-    let (directory, mut allowance) = (hub.directory(), hub.allowance(caller));
-    let known = directory.caller(caller);
-    let owner = &Owner::named(known.map_or("", |caller| &caller.name));
+    let (directory, mut allowance) = (hub.directory(), hub.allowance(principal.caller));
+    let known = directory.caller(principal.caller);
+    let owner = &Owner::named(&principal.named(known.map_or("", |caller| &caller.name)));
     let is_whole = !is_live && known.is_some_and(|it| it.stream == Some(StreamShape::Whole));
     (fleet.owner, fleet.is_live, fleet.peer.trace) = (owner.clone(), is_live, trace);
 
