@@ -2,6 +2,7 @@
 //!
 //! The lock is taken only around closures, which cannot await.
 
+mod admission;
 mod agent;
 mod berth;
 mod caller;
@@ -44,6 +45,7 @@ mod tracing;
 mod turn;
 mod typed;
 mod waiters;
+mod window;
 
 use std::future::poll_fn;
 use std::net::SocketAddr;
@@ -55,6 +57,7 @@ use std::time::Duration;
 
 use a2a_mote_core::model::CallerId;
 use a2a_mote_core::node::{Delivery, Node, Now, Summary};
+pub(crate) use admission::{Admission, REMOVED, STOPPING, Served};
 pub use agent::Agent;
 pub(crate) use agent::{Blueprint, BufferUse, Needs, ProcessUse, Reach};
 pub(crate) use caller::{Caller, CallerKind, KEYS as CALLER_KEYS};
@@ -65,7 +68,7 @@ pub(crate) use delegation::PEER_SKILLS_MEMORY;
 pub(crate) use delegation::{Chain, Credential, DELEGATION_URI, Loan, Mandate, NEEDS_APPROVAL};
 use delegation::{Ledger, Loans};
 pub(crate) use directory::{Access, Directory, SPARE_AGENTS, SPARE_CALLERS};
-pub(crate) use door::{Admission, Denied, REMOVED, STOPPING, Served, Visitor};
+pub(crate) use door::{Denied, Visitor};
 pub(crate) use fleet::{Device, FLEET, FleetCall, FleetGateway, Piece, Relayed};
 use journal::Journal;
 pub(crate) use journal::{ENDINGS, TaskRecord};
@@ -94,9 +97,10 @@ use tokio::sync::{Notify, SetOnce};
 pub use turn::{Input, Turn};
 pub(crate) use typed::{CallReader, OwnedSkill, SkillSource, TypedSkills};
 use waiters::Waiters;
+use window::Window;
 
 use crate::base::features::TELEMETRY;
-use crate::base::{Allowance, Budget, Buffers, Permit, Purpose, Size, WINDOW, lock};
+use crate::base::{Allowance, Budget, Buffers, Permit, Purpose, Size, lock};
 use crate::client::Peers;
 
 /// The timer looks again this often at most, to find tasks that finished while it slept.
@@ -185,8 +189,7 @@ pub(crate) struct Locked {
     poster: Option<(Waker, Duration)>,
     /// The thread that saves tasks.
     saver: Option<Thread>,
-    /// Replies are rendered here, and copied out at their true size.
-    window: Box<[u8]>,
+    window: Window,
 }
 
 impl Hub {
@@ -205,7 +208,7 @@ impl Hub {
             waiters: Waiters::default(),
             poster: None,
             saver: None,
-            window: vec![0; WINDOW].into(),
+            window: Window::new(),
         };
         Arc::new(Self {
             state: Mutex::new(locked),

@@ -74,7 +74,7 @@ impl Reader {
     pub(crate) async fn measure_rest(&mut self) -> usize {
         let mut rest = Measure::default();
         while let Some(reply) = &self.reply
-            && self.hub.locked(|it| it.node.measure(reply, &mut rest, &mut it.window))
+            && self.hub.locked(|it| it.node.measure(reply, &mut rest, it.window.room()))
         {
             tokio::task::coop::consume_budget().await;
         }
@@ -90,7 +90,7 @@ impl Reader {
         let Self { hub, reply: open, ticket, timer, .. } = self;
         hub.with(|Locked { node, now, window, waiters, .. }| {
             let Some(reply) = open else { return Poll::Ready(None) };
-            let (len, progress) = node.read(reply, window, *now);
+            let (len, progress) = node.read(reply, window.room(), *now);
             if len == 0 && progress == Progress::Waiting {
                 waiters.wait(ticket, reply.topic(), cx.waker());
                 if let Some(due) = reply.due() {
@@ -100,7 +100,7 @@ impl Reader {
             }
             let next = match progress {
                 Progress::Cut => Err(node.why_reply_cut(reply)),
-                _ => Ok(Bytes::copy_from_slice(&window[..len])),
+                _ => Ok(window.first(len)),
             };
             if let Some(reply) =
                 open.take_if(|_| matches!(progress, Progress::Done | Progress::Cut))

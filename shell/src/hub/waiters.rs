@@ -38,8 +38,13 @@ impl Waiters {
     }
 
     pub(super) fn wake(&mut self, changed: Topic) {
+        // Nearly all wait for other tasks, and a search passes them faster than a removal does.
+        let Some(first) = self.waiting.iter().position(|(topic, ..)| *topic == changed) else {
+            return;
+        };
+        let end = self.waiting.iter().rposition(|(topic, ..)| *topic == changed).unwrap_or(first);
         self.waiting
-            .extract_if(.., |(topic, ..)| *topic == changed)
+            .extract_if(first..=end, |(topic, ..)| *topic == changed)
             .for_each(|(.., waker)| waker.wake());
     }
 }

@@ -102,6 +102,20 @@ fn a_client_that_half_closes_gets_its_reply() {
 }
 
 #[test]
+fn replies_that_fill_the_socket_go_on_whole_when_it_has_room() {
+    let mote = Mote::configured("agents.a.echo = true");
+    let long = String::from_iter((0..500_000).map(|number| format!("{number} ")));
+    let get = Request::rpc("GetTask", &json!({"id": mote.send(&text(&long))["id"]}));
+    let mut connection = mote.connect();
+    connection.write(&get.bytes().repeat(3));
+    for _ in 0..3 {
+        // Its history has the text too, so each is more than the kernel holds.
+        std::thread::sleep(std::time::Duration::from_millis(300));
+        assert!(output(&connection.response().result()) == long);
+    }
+}
+
+#[test]
 fn a_client_that_has_gone_gives_up_its_place() {
     let mote = Mote::exec("sleep 600");
     let waiting = ["SendMessage", "SendStreamingMessage"].map(|method| {

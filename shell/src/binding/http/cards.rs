@@ -107,7 +107,7 @@ pub(super) fn all(
     );
     let list =
         [Bytes::from_static(b"[")].into_iter().chain(cards).chain([Bytes::from_static(b"]")]);
-    respond(ResponseHead::card(version), Body::pieces(list.filter(|piece| !piece.is_empty())))
+    respond(ResponseHead::card(version), Body::pieces(list))
 }
 
 /// The most bytes in any card.

@@ -154,7 +154,7 @@ impl Guest {
         let io = TokioIo::new(Watched::new(&mut stream, &self.entry));
         if let Err(error) = http1::Builder::new()
             .max_buf_size(HYPER_BUFFER)
-            .writev(false)
+            .writev(true)
             .serve_connection(io, service)
             .await
         {

@@ -84,7 +84,7 @@ pub(super) fn uncached(status: u16, media_type: &'static str, body: Body) -> Res
     response
 }
 
-/// hyper copies all that it is given, and keeps the room. So it is given a window at a time.
+/// hyper holds what it is given until the socket has taken it. So it is given a window at a time.
 pub(super) struct Body {
     ready: Bytes,
     rest: Option<Box<Rest>>,
@@ -114,7 +114,13 @@ impl Body {
     }
 
     /// Each piece is made only when the socket has taken those before it.
-    pub(super) fn pieces(mut pieces: impl Iterator<Item = Bytes> + Send + 'static) -> Self {
+    pub(super) fn pieces(pieces: impl Iterator<Item = Bytes> + Send + 'static) -> Self {
+        // In copies, or the unwritten end of one would keep all of it beside the next.
+        let mut pieces = pieces.flat_map(|piece| {
+            let len = piece.len();
+            let window = move |at| Bytes::copy_from_slice(&piece[at..len.min(at + WINDOW)]);
+            (0..len).step_by(WINDOW).map(window)
+        });
         let mut start = Vec::new();
         while start.len() < WINDOW {
             let Some(piece) = pieces.next() else { return Self::whole(start) };
@@ -175,6 +181,10 @@ impl hyper::body::Body for Body {
         mut self: Pin<&mut Self>,
         cx: &mut Context<'_>,
     ) -> Poll<Option<Result<Frame<Bytes>, Error>>> {
+        // hyper would ask on, and hold a third window. The connection is woken when the socket has room.
+        if self.in_progress.as_ref().is_some_and(|request| request.0.blocked.is_on()) {
+            return Poll::Pending;
+        }
         if self.ready.is_empty() {
             let Some(more) = ready!(self.poll_rest(cx)) else { return Poll::Ready(None) };
             self.ready = more?;

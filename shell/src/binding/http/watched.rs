@@ -5,7 +5,7 @@
 //! tells them apart. So a reply that has yet to start is sent its first bytes early, which are the
 //! same in all, and a stream is sent a comment.
 
-use std::io;
+use std::io::{self, IoSlice};
 use std::pin::Pin;
 use std::task::{Context, Poll, ready};
 use std::time::Duration;
@@ -36,8 +36,16 @@ impl<'a, S: AsyncWrite + Unpin> Watched<'a, S> {
         Self { stream, entry, next_probe: None, probes: 0, sent_early: 0 }
     }
 
-    fn watch<T>(&mut self, write: impl FnOnce(Pin<&mut S>) -> Poll<T>) -> Poll<T> {
-        let poll = write(Pin::new(&mut self.stream));
+    fn watch<T>(
+        &mut self,
+        cx: &mut Context<'_>,
+        write: impl FnOnce(Pin<&mut S>, &mut Context<'_>) -> Poll<T>,
+    ) -> Poll<T> {
+        let poll = write(Pin::new(&mut self.stream), cx);
+        // A body gives nothing while the socket is blocked, and leaves no waker.
+        if poll.is_ready() && self.entry.blocked.is_on() {
+            cx.waker().wake_by_ref();
+        }
         self.entry.blocked.set(poll.is_pending());
         poll
     }
@@ -105,7 +113,7 @@ impl<S: AsyncWrite + Unpin> AsyncWrite for Watched<'_, S> {
     ) -> Poll<io::Result<usize>> {
         self.entry.is_replying.set(true);
         match self.sent_early.min(bytes.len()) {
-            0 => self.watch(|stream| stream.poll_write(cx, bytes)),
+            0 => self.watch(cx, |stream, cx| stream.poll_write(cx, bytes)),
             sent => {
                 self.sent_early -= sent;
                 Poll::Ready(Ok(sent))
@@ -113,8 +121,21 @@ impl<S: AsyncWrite + Unpin> AsyncWrite for Watched<'_, S> {
         }
     }
 
+    fn poll_write_vectored(
+        mut self: Pin<&mut Self>,
+        cx: &mut Context<'_>,
+        slices: &[IoSlice<'_>],
+    ) -> Poll<io::Result<usize>> {
+        if self.sent_early > 0 {
+            let first = slices.iter().find(|slice| !slice.is_empty());
+            return self.poll_write(cx, first.map_or(&[], |slice| slice));
+        }
+        self.entry.is_replying.set(true);
+        self.watch(cx, |stream, cx| stream.poll_write_vectored(cx, slices))
+    }
+
     fn poll_flush(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
-        let flushed = self.watch(|stream| stream.poll_flush(cx));
+        let flushed = self.watch(cx, |stream, cx| stream.poll_flush(cx));
         // hyper may now hear of the end that was kept from it.
         if self.next_probe.is_some() && !self.owes_reply() {
             self.next_probe = None;
@@ -124,6 +145,6 @@ impl<S: AsyncWrite + Unpin> AsyncWrite for Watched<'_, S> {
     }
 
     fn poll_shutdown(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
-        self.watch(|stream| stream.poll_shutdown(cx))
+        self.watch(cx, |stream, cx| stream.poll_shutdown(cx))
     }
 }
