@@ -69,8 +69,9 @@ pub(super) async fn answer(
                 if SKILLS && let Ok(route) = &routed {
                     Box::pin(exchange.learn_skills(route)).await;
                 }
-                // These take a while to write, and a client may ask for many without waiting.
-                if server.pages.iter().any(|page| page.is_private && page.path == path) {
+                // A client may ask for many without waiting. An HTTP/2 stream must have a place to
+                // wait in, so nothing is written for one that would then be refused.
+                if routed.is_ok() || exchange.is_long_page() {
                     tokio::task::yield_now().await;
                 }
                 exchange.read_only(&routed)
@@ -221,6 +222,11 @@ impl Exchange<'_> {
                 self.page().unwrap_or_else(|| refuse(refusal))
             }
         }
+    }
+
+    fn is_long_page(&self) -> bool {
+        let path = self.parts.uri.path();
+        path == openapi::PATH || self.server.pages.iter().any(|it| it.is_private && it.path == path)
     }
 
     fn page(&self) -> Option<Response> {
