@@ -80,22 +80,20 @@ impl Dialer {
     /// Starts to fetch a file that the agent pointed to.
     pub(crate) async fn fetch_file(&self, url: &str) -> Result<Response, CallError> {
         let url: Url = url.parse().map_err(|why| CallError::new(Cause::Local, why))?;
-        let (trust, get) = (self.trust_in(&url, Trust::Learnt), Outgoing::get(HeaderMap::new()));
-        if self
-            .credentials
-            .as_ref()
-            .is_some_and(|own| own.bearer.is_some() && own.origin == url.origin)
-        {
-            self.sign_in().await?;
-        }
-        let response = self.request(&url, trust, get, PATIENCE).await?;
-        match response.status() {
-            200 => Ok(response),
-            status => Err(CallError::new(
-                Cause::Http,
-                format_args!("{} answered HTTP {status}", url.origin),
-            )),
-        }
+        let fetch = || async {
+            let (trust, get) =
+                (self.trust_in(&url, Trust::Learnt), Outgoing::get(HeaderMap::new()));
+            let response = self.request(&url, trust, get, PATIENCE).await?;
+            match response.status() {
+                200 => Ok(response),
+                status => {
+                    let message = format!("{} answered HTTP {status}", url.origin);
+                    Err(CallError::new(Cause::Http, message).with_status(status))
+                }
+            }
+        };
+        let is_own = self.credentials.as_ref().is_some_and(|own| own.origin == url.origin);
+        if is_own { self.signed_in(fetch).await } else { fetch().await }
     }
 
     /// Ties the peer's secrets to the origin that the operator gave with them, whatever a card says.

@@ -142,6 +142,22 @@ fn a_401_has_the_token_renewed_once() {
 }
 
 #[test]
+fn a_401_for_a_file_has_the_token_renewed_too() {
+    let (issuer, mut is_first) = (Issuer::start(), true);
+    let agent = Stub::agent(card, move |seen| {
+        if !seen.line.starts_with("GET /photo") {
+            let parts = json!([{"url": format!("{}/photo", seen.base), "filename": "a.png"}]);
+            let message = json!({"messageId": "m", "role": "ROLE_AGENT", "parts": parts});
+            return Reply::result(&json!({"message": message}));
+        }
+        if std::mem::take(&mut is_first) { Reply::new(401, "") } else { Reply::new(200, "pixels") }
+    });
+    let home = folder(&peer(agent.url(), &named(&issuer)));
+    assert_has(home.call("send -a far --save out hi").text(), "Saved");
+    assert_eq!((&*home.read("out/a.png"), issuer.requests("/token").len()), ("pixels", 2));
+}
+
+#[test]
 fn a_card_that_is_private_is_read_with_a_token_and_a_repeated_token_is_hidden() {
     let issuer = Issuer::start();
     let agent = Stub::start(|seen| match seen.header("authorization") {
