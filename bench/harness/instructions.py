@@ -20,7 +20,7 @@ CONFIG = f"limits.tasks = {TASKS}\n{hops.ECHO}"
 # A little above what each takes on x86-64. Lower one when it falls.
 LIMITS = {
     "send": 67_000,
-    "send-16k": 250_000,
+    "send-16k": 170_000,
     "get": 36_000,
     "remote": 257_000,
     "mqtt": 96_000,

@@ -22,5 +22,7 @@ pub fn compile_boxed() {
         Boxed::update as _,
         Boxed::end_turn as _,
         Boxed::read as _,
+        Boxed::poll_changed as _,
+        Boxed::poll_finished as _,
     ]);
 }

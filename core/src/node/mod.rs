@@ -145,6 +145,7 @@ impl<M: Memory> Node<M> {
     }
 
     /// The next task that has changed since it was last returned here.
+    #[cfg_attr(feature = "boxed", inline(never))]
     pub fn poll_changed(&mut self) -> Option<Topic> {
         self.store.dequeue(Queue::Changed).map(Topic)
     }

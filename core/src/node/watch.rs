@@ -64,6 +64,7 @@ pub struct Health {
 
 impl<M: Memory> Node<M> {
     /// The next task that has ended for good. A host that wants them all asks after every change.
+    #[cfg_attr(feature = "boxed", inline(never))]
     pub fn poll_finished(&mut self, now: Now) -> Option<Summary> {
         while let Some(index) = self.store.dequeue(Queue::Finished) {
             let summary =

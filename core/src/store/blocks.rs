@@ -25,7 +25,7 @@ impl Pos {
         (self != Self::NONE).then_some(self)
     }
 
-    fn offset(self) -> usize {
+    const fn offset(self) -> usize {
         self.0 as usize % BLOCK
     }
 
@@ -63,13 +63,9 @@ impl Blocks {
     }
 }
 
-/// A whole block, whose length is known here, is a few moves and no call.
-#[inline]
-fn copy_piece(to: &mut [u8], from: &[u8]) {
-    match (to.as_mut_array::<PAYLOAD>(), from.as_array()) {
-        (Some(to), Some(from)) if crate::HAS_FLASH_TO_SPARE => *to = *from,
-        _ => to.copy_from_slice(from),
-    }
+/// Whether so many bytes at `pos` begin with a whole block, which is a few moves and no call.
+const fn fills_block(pos: Pos, len: usize) -> bool {
+    crate::HAS_FLASH_TO_SPARE && len >= PAYLOAD && pos.offset() == 0
 }
 
 impl<M: Memory> Store<M> {
@@ -130,21 +126,41 @@ impl<M: Memory> Store<M> {
     #[inline(never)]
     fn put_across_blocks(&mut self, pos: &mut Pos, mut bytes: &[u8]) {
         while !bytes.is_empty() {
+            if fills_block(*pos, bytes.len()) {
+                let wholes;
+                (wholes, bytes) = bytes.as_chunks();
+                *pos = self.put_blocks(*pos, wholes);
+                continue;
+            }
             let room = PAYLOAD - pos.offset();
             let (piece, rest) = bytes.split_at(room.min(bytes.len()));
             let at = self.blocks.address(*pos);
-            copy_piece(&mut self.memory.as_mut()[at..at + piece.len()], piece);
-            *pos = if piece.len() < room {
-                pos.within_block(piece.len())
-            } else if let Some(next) = self.link(*pos).some() {
-                next
-            } else {
-                let next = self.take_block();
-                self.set_link(*pos, next);
-                next
-            };
+            self.memory.as_mut()[at..at + piece.len()].copy_from_slice(piece);
+            *pos =
+                if piece.len() < room { pos.within_block(piece.len()) } else { self.after(*pos) };
             bytes = rest;
         }
+    }
+
+    /// Returns the position after them.
+    fn put_blocks(&mut self, mut pos: Pos, wholes: &[[u8; PAYLOAD]]) -> Pos {
+        for whole in wholes {
+            let at = self.blocks.address(pos);
+            self.memory.as_mut()[at..at + PAYLOAD].copy_from_slice(whole);
+            pos = self.after(pos);
+        }
+        pos
+    }
+
+    /// The next block, which is added if the chain ends here.
+    #[inline(always)]
+    fn after(&mut self, pos: Pos) -> Pos {
+        if let Some(next) = self.link(pos).some() {
+            return next;
+        }
+        let next = self.take_block();
+        self.set_link(pos, next);
+        next
     }
 
     /// Up to `most` bytes that lie together at `pos`, which moves past them.
@@ -160,10 +176,29 @@ impl<M: Memory> Store<M> {
     pub(crate) fn copy(&self, pos: &mut Pos, buffer: &mut [u8]) {
         let mut filled = 0;
         while filled < buffer.len() {
-            let piece = self.stretch(pos, buffer.len() - filled);
-            copy_piece(&mut buffer[filled..filled + piece.len()], piece);
+            let rest = &mut buffer[filled..];
+            if fills_block(*pos, rest.len()) {
+                let wholes = rest.as_chunks_mut().0;
+                *pos = self.copy_blocks(*pos, wholes);
+                filled += wholes.as_flattened().len();
+                continue;
+            }
+            let piece = self.stretch(pos, rest.len());
+            rest[..piece.len()].copy_from_slice(piece);
             filled += piece.len();
         }
+    }
+
+    /// Returns the position after them.
+    #[inline(never)]
+    fn copy_blocks(&self, mut pos: Pos, wholes: &mut [[u8; PAYLOAD]]) -> Pos {
+        for whole in wholes {
+            let at = self.blocks.address(pos);
+            let (payload, link) = self.memory.as_ref()[at..at + BLOCK].split_at(PAYLOAD);
+            whole.copy_from_slice(payload);
+            pos = *bytemuck::from_bytes(link);
+        }
+        pos
     }
 
     pub(crate) fn skip(&self, pos: &mut Pos, mut len: usize) {

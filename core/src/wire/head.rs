@@ -89,7 +89,8 @@ impl<'h> Head<'h> {
     }
 
     pub(super) fn is_type(&self, media_type: &str) -> bool {
-        self.content_type.is_some_and(|sent| sent.eq_ignore_ascii_case(media_type.as_bytes()))
+        let wanted = media_type.as_bytes();
+        self.content_type.is_some_and(|sent| sent == wanted || sent.eq_ignore_ascii_case(wanted))
     }
 }
 
