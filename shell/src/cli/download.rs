@@ -2,6 +2,7 @@
 
 use std::fs::{self, File};
 use std::io::{self, Write};
+use std::iter::{from_fn, once};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -10,14 +11,15 @@ use a2a_mote_core::model::{Content, Event, Part, Parts, Task};
 
 use super::CommandError;
 use super::output::Output;
+use super::partial_file::PartialFile;
 use super::parts::MEDIA_TYPES;
 use crate::base::Printable;
 use crate::client::{CallError, Cause, Client, Dialer};
 
 /// In bytes; with a number and an extension it still suits every file system.
 const MAX_NAME: usize = 200;
-/// How many numbered names are tried before giving up.
-const MAX_NAMESAKES: u32 = 1000;
+/// After so many files have failed, no more are tried.
+const MAX_FAILURES: usize = 8;
 /// The most that is saved from one URL.
 const MAX_FETCHED: usize = 1 << 30;
 const PATIENCE: Duration = Duration::from_secs(60);
@@ -32,41 +34,40 @@ pub(super) async fn run(
     let answer = client.get_with_answer(task_id, Some(0)).await?;
     let task = answer.task()?;
     let mut saver = Saver::new(folder)?;
-    saver.artifacts(dialer, &task).await?;
+    saver.artifacts(dialer, &task).await;
     if output.is_json() {
         saver.log();
+        saver.outcome()?;
         return Ok(output.task(&task, false)?);
     }
     output.text.field("Task", task.id)?;
     output.text.optional("Context", task.context_id)?;
     output.text.field("State", task.status.state)?;
-    Ok(saver.list(output)?)
+    saver.list(output)?;
+    Ok(saver.outcome()?)
 }
 
+/// It saves what it can. Ask for its [`outcome`](Self::outcome) at the end.
 pub(super) struct Saver<'a> {
     folder: &'a Path,
     saved: Vec<PathBuf>,
-}
-
-fn cannot_save(folder: &Path, error: &io::Error) -> io::Error {
-    io::Error::other(format!("cannot save in {}: {error}", folder.display()))
+    failures: Vec<CallError>,
 }
 
 impl<'a> Saver<'a> {
     pub(super) fn new(folder: &'a Path) -> io::Result<Self> {
-        fs::create_dir_all(folder).map_err(|error| cannot_save(folder, &error))?;
-        Ok(Self { folder, saved: Vec::new() })
+        fs::create_dir_all(folder).map_err(|error| {
+            io::Error::other(format!("cannot save in {}: {error}", folder.display()))
+        })?;
+        Ok(Self { folder, saved: Vec::new(), failures: Vec::new() })
     }
 
     /// A task's artifacts, and the files in its last message or in a message that has no task.
-    pub(super) async fn answer(
-        &mut self,
-        dialer: &Dialer,
-        event: &Event<'_>,
-    ) -> Result<(), CallError> {
+    pub(super) async fn answer(&mut self, dialer: &Dialer, event: &Event<'_>) {
         let message = match event {
             Event::Task(task) => {
-                self.artifacts(dialer, task).await.map(|()| task.status.message)?
+                self.artifacts(dialer, task).await;
+                task.status.message
             }
             Event::Message(message) => Some(*message),
             _ => None,
@@ -75,38 +76,56 @@ impl<'a> Saver<'a> {
             part.filename.is_some() || matches!(part.content, Content::Raw(_) | Content::Url(_))
         };
         let files = Vec::from_iter(message.iter().flat_map(|it| it.parts.iter()).filter(is_file));
-        self.parts(dialer, Text::new("answer"), files[..].into()).await
+        self.parts(dialer, Text::new("answer"), files[..].into()).await;
     }
 
-    async fn artifacts(&mut self, dialer: &Dialer, task: &Task<'_>) -> Result<(), CallError> {
+    async fn artifacts(&mut self, dialer: &Dialer, task: &Task<'_>) {
         for artifact in task.artifacts.iter() {
-            self.parts(dialer, artifact.name.unwrap_or(artifact.id), artifact.parts).await?;
+            self.parts(dialer, artifact.name.unwrap_or(artifact.id), artifact.parts).await;
         }
-        Ok(())
     }
 
     /// `label` names those that have no filename.
-    async fn parts(
-        &mut self,
-        dialer: &Dialer,
-        label: Text<'_>,
-        parts: Parts<'_>,
-    ) -> Result<(), CallError> {
+    async fn parts(&mut self, dialer: &Dialer, label: Text<'_>, parts: Parts<'_>) {
         // Streamed text may be stored as many parts, and is one file.
-        let mut text_file = None;
-        for part in parts.iter() {
-            let runs_on = matches!(part.content, Content::Text(_)) && part.filename.is_none();
-            let (path, mut file) = match text_file.take().filter(|_| runs_on) {
-                Some(open) => open,
-                None => create(self.folder, &name(label, &part))
-                    .inspect(|(path, _)| self.saved.push(path.clone()))
-                    .map_err(|error| cannot_save(self.folder, &error))?,
-            };
-            // Half a file would pass for a whole one.
-            write(dialer, &part, &mut file).await.inspect_err(|_| _ = fs::remove_file(&path))?;
-            text_file = runs_on.then_some((path, file));
+        let runs_on =
+            |part: &Part<'_>| matches!(part.content, Content::Text(_)) && part.filename.is_none();
+        let mut parts = parts.iter().peekable();
+        while self.failures.len() < MAX_FAILURES
+            && let Some(first) = parts.next()
+        {
+            let name = name(label, &first);
+            let more = from_fn(|| parts.next_if(|next| runs_on(&first) && runs_on(next)));
+            let mut of_file = once(first).chain(more);
+            match self.file(dialer, &name, &mut of_file).await {
+                Ok(path) => self.saved.push(path),
+                Err(error) => self.failures.push(error.after(format_args!("cannot save {name}"))),
+            }
+            // What a failure has left of it is no file of its own.
+            of_file.for_each(drop);
         }
-        Ok(())
+    }
+
+    async fn file(
+        &self,
+        dialer: &Dialer,
+        name: &str,
+        parts: impl Iterator<Item = Part<'_>>,
+    ) -> Result<PathBuf, CallError> {
+        let mut file = PartialFile::create(self.folder, name)?;
+        for part in parts {
+            write(dialer, &part, &mut file.file).await?;
+        }
+        Ok(file.finish(self.folder, name)?)
+    }
+
+    /// The first failure. Any others are logged.
+    pub(super) fn outcome(self) -> Result<(), CallError> {
+        self.failures.iter().skip(1).for_each(|error| log::warn!("{error}"));
+        if self.failures.len() == MAX_FAILURES {
+            log::warn!("after {MAX_FAILURES} files had failed, no more were tried");
+        }
+        self.failures.into_iter().next().map_or(Ok(()), Err)
     }
 
     pub(super) fn list(&self, output: &mut Output) -> io::Result<()> {
@@ -137,23 +156,6 @@ fn name(label: Text<'_>, part: &Part<'_>) -> String {
         .map_or(name.clone(), |(extension, _)| format!("{name}.{extension}"))
 }
 
-/// Never opens what is there already, be it a file or a link.
-fn create(folder: &Path, name: &str) -> io::Result<(PathBuf, File)> {
-    let (stem, extension) = name.split_at(name.rfind('.').unwrap_or(name.len()));
-    for number in 1..=MAX_NAMESAKES {
-        let path = folder.join(if number == 1 {
-            name.to_owned()
-        } else {
-            format!("{stem}-{number}{extension}")
-        });
-        match File::create_new(&path) {
-            Err(error) if error.kind() == io::ErrorKind::AlreadyExists => {}
-            created => return Ok((path, created?)),
-        }
-    }
-    Err(io::Error::other(format!("it already has {MAX_NAMESAKES} files called {name}")))
-}
-
 async fn write(dialer: &Dialer, part: &Part<'_>, file: &mut File) -> Result<(), CallError> {
     let Content::Url(url) = part.content else {
         let (mut reader, mut buffer) = (part.reader(), vec![0; 64 * 1024]);
@@ -168,7 +170,7 @@ async fn write(dialer: &Dialer, part: &Part<'_>, file: &mut File) -> Result<(), 
         if total > MAX_FETCHED {
             return Err(CallError::new(
                 Cause::Local,
-                format_args!("a file is larger than the limit of {MAX_FETCHED} bytes"),
+                format_args!("it is larger than the limit of {MAX_FETCHED} bytes"),
             ));
         }
         file.write_all(&chunk)?;

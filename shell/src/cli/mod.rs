@@ -27,6 +27,7 @@ mod nostr_key;
 #[cfg_attr(not(feature = "oauth"), path = "oauth/absent.rs")]
 mod oauth;
 mod output;
+mod partial_file;
 mod parts;
 #[cfg(feature = "discovery")]
 mod peers;

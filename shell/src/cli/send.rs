@@ -126,7 +126,7 @@ impl Run for Args {
             .for_each(|webhook| webhook.token = self.push_token.as_deref().map(Into::into));
 
         // A folder that cannot be made is found before the agent has done any work.
-        let mut saver = self.save.as_deref().map(Saver::new).transpose()?;
+        let saver = self.save.as_deref().map(Saver::new).transpose()?;
         let request = Request { args: &self, message: &message, options: &options };
         if let Some(outcome) = fan_out::run(&request, peers).await {
             return outcome;
@@ -139,9 +139,10 @@ impl Run for Args {
         };
         report.output.advice = Advice::new(matches);
         let (answer, mut shown) = self.exchange(&client, &message, &options, &mut report).await?;
-        if let Some((saver, answer)) = saver.as_mut().zip(answer) {
-            saver.answer(&dialer, &answer.event()?).await?;
-            shown = shown.and_then(|()| report.saved(saver));
+        if let Some((mut saver, answer)) = saver.zip(answer) {
+            saver.answer(&dialer, &answer.event()?).await;
+            shown = shown.and_then(|()| report.saved(&saver));
+            saver.outcome()?;
         }
         match report.state {
             Some(state) if self.fail && state != TaskState::Completed => {

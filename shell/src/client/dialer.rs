@@ -4,13 +4,12 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use a2a_mote_core::wire::client::RemoteCard;
-use hyper::HeaderMap;
 use hyper::header::{AUTHORIZATION, COOKIE, HeaderName, HeaderValue};
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 
 use super::http::Trace;
 use super::mqtt::OwnBroker;
-use super::{CallError, Cause, PATIENCE, Peer, Reference};
+use super::{CallError, Cause, Peer, Reference};
 use crate::base::{Origin, Url};
 use crate::net::{Connector, Credentials, Destination, Outgoing, Response, Trust};
 
@@ -47,6 +46,11 @@ impl Dialer {
         if own.any(|origin| *origin == url.origin) { self.trust } else { otherwise }
     }
 
+    pub(super) fn gets_secrets(&self, origin: &Origin) -> bool {
+        self.peer.has_secrets()
+            && self.credentials.as_ref().is_some_and(|own| own.origin == *origin)
+    }
+
     pub(super) fn destination<'a>(&'a self, url: &'a Url, trust: Trust) -> Destination<'a> {
         let (credentials, roots) = (self.credentials.as_ref(), self.peer.roots.as_ref());
         Destination { url, trust, credentials, roots }
@@ -75,25 +79,6 @@ impl Dialer {
             Trace::response(&response);
         }
         Ok(response)
-    }
-
-    /// Starts to fetch a file that the agent pointed to.
-    pub(crate) async fn fetch_file(&self, url: &str) -> Result<Response, CallError> {
-        let url: Url = url.parse().map_err(|why| CallError::new(Cause::Local, why))?;
-        let fetch = || async {
-            let (trust, get) =
-                (self.trust_in(&url, Trust::Learnt), Outgoing::get(HeaderMap::new()));
-            let response = self.request(&url, trust, get, PATIENCE).await?;
-            match response.status() {
-                200 => Ok(response),
-                status => {
-                    let message = format!("{} answered HTTP {status}", url.origin);
-                    Err(CallError::new(Cause::Http, message).with_status(status))
-                }
-            }
-        };
-        let is_own = self.credentials.as_ref().is_some_and(|own| own.origin == url.origin);
-        if is_own { self.signed_in(fetch).await } else { fetch().await }
     }
 
     /// Ties the peer's secrets to the origin that the operator gave with them, whatever a card says.

@@ -70,6 +70,11 @@ impl CallError {
         Self { hint: Some(Printable(hint).to_string()), ..self }
     }
 
+    /// Begins its message with what was being done.
+    pub(crate) fn after(self, start: impl fmt::Display) -> Self {
+        Self { message: format!("{}: {}", Printable(start), self.message), ..self }
+    }
+
     /// For one that may quote the remote.
     pub(super) fn hiding(self, secrets: impl Iterator<Item = Secret>) -> Self {
         let telling = secrets.filter(Secret::is_telling);

@@ -7,6 +7,7 @@ mod connect;
 mod dialer;
 mod discover;
 mod error;
+mod file;
 mod follow;
 mod http;
 #[cfg_attr(not(feature = "mqtt"), path = "mqtt/absent.rs")]

@@ -119,7 +119,9 @@ impl Asker<'_> {
         let Some(root) = &self.request.args.save else { return Ok(()) };
         let folder = folder_of(agent, root);
         let mut saver = Saver::new(&folder)?;
-        saver.answer(&self.dialer, &answer.event()?).await.map(|()| saver.log())
+        saver.answer(&self.dialer, &answer.event()?).await;
+        saver.log();
+        saver.outcome()
     }
 }
 

@@ -125,7 +125,7 @@ impl Http {
 
     /// Says what to do about a refusal of credentials or of an address.
     fn explain(&self, error: CallError) -> CallError {
-        let (Dialer { peer, credentials, .. }, origin) = (&*self.dialer, &self.url.origin);
+        let (peer, origin) = (&self.dialer.peer, &self.url.origin);
         let mut error = error.hiding(peer.secrets());
         if error.cause == Cause::Forbidden && self.trust != Trust::Typed {
             return error.with_hint("or say where the agent is with --endpoint");
@@ -133,10 +133,9 @@ impl Http {
         if !matches!(error.status(), Some(401 | 403)) {
             return error;
         }
-        let has_secrets = peer.has_secrets();
-        let sent = has_secrets && credentials.as_ref().is_some_and(|own| own.origin == *origin);
+        let sent = self.dialer.gets_secrets(origin);
         error.cause = if sent { Cause::CredentialsRejected } else { Cause::CredentialsMissing };
-        match (has_secrets, sent) {
+        match (peer.has_secrets(), sent) {
             (false, _) => error.with_hint("pass --bearer or --api-key, or give the peer a token"),
             (true, false) => error.with_hint(format_args!(
                 "credentials go only where you named; to send them to {origin}, pass --endpoint"
