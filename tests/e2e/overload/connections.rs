@@ -116,6 +116,22 @@ fn replies_that_fill_the_socket_go_on_whole_when_it_has_room() {
 }
 
 #[test]
+#[ignore = "it reads for 40 s"]
+fn a_slow_and_steady_client_is_not_taken_for_stalled() {
+    let mote = Mote::configured("agents.a.echo = true");
+    let task = mote.send(&text(&"word ".repeat(1_000_000)));
+    let get = Request::rpc("GetTask", &json!({"id": task["id"]})).with("Connection", "close");
+    let (mut socket, mut rest) = (TcpStream::connect(mote.address).unwrap(), Vec::new());
+    socket.write_all(&get.bytes()).unwrap();
+    for _ in 0..400 {
+        socket.read_exact(&mut [0; 2_000]).unwrap();
+        std::thread::sleep(std::time::Duration::from_millis(100));
+    }
+    socket.read_to_end(&mut rest).unwrap();
+    assert!(rest.ends_with(b"}\r\n0\r\n\r\n"));
+}
+
+#[test]
 fn a_client_that_has_gone_gives_up_its_place() {
     let mote = Mote::exec("sleep 600");
     let waiting = ["SendMessage", "SendStreamingMessage"].map(|method| {

@@ -2,6 +2,7 @@
 
 use std::convert::Infallible;
 use std::future::poll_fn;
+use std::io;
 use std::net::IpAddr;
 use std::sync::Arc;
 use std::task::Poll;
@@ -27,6 +28,10 @@ use crate::net::Duplex;
 
 /// The cap on each of hyper's two buffers, and so on a request's head.
 pub(super) const HYPER_BUFFER: usize = 16 * 1024;
+
+/// How much of a reply may wait in the kernel for the client to have room.
+#[cfg(target_os = "linux")]
+const MAX_UNSENT: u32 = 256 * 1024;
 
 /// Empty SETTINGS, and a GOAWAY with HTTP_1_1_REQUIRED and words that clients show.
 const ONLY_HTTP1: &[u8] = b"\0\0\0\x04\0\0\0\0\0\
@@ -54,6 +59,15 @@ pub(super) fn spawn(
     });
     let task = tokio::spawn(guest.attend(socket));
     entry.task.get_or_init(|| task.abort_handle());
+}
+
+fn tune(socket: &TcpStream) -> io::Result<()> {
+    // Without it an event could wait for the acknowledgement of the one before.
+    socket.set_nodelay(true)?;
+    // Else it takes megabytes, and no more until a third has gone: a slow client would seem stalled.
+    #[cfg(target_os = "linux")]
+    socket2::SockRef::from(socket).set_tcp_notsent_lowat(MAX_UNSENT)?;
+    Ok(())
 }
 
 /// A connection's place in the table, given up on drop.
@@ -91,8 +105,7 @@ impl Guest {
     }
 
     async fn open(&self, socket: &mut TcpStream, opening: Opening) {
-        // Without it an event could wait for the acknowledgement of the one before.
-        let _ = socket.set_nodelay(true);
+        let _ = tune(socket);
         let mut remote = Remote { address: self.address, certificate: None };
         let Some(acceptor) = self.acceptor().filter(|_| features::TLS) else {
             if features::GRPC && opening == Opening::Http2 {
