@@ -23,8 +23,8 @@ HEAD = """/* Written by `bench/run layout`. A name that no longer exists is igno
 SECTIONS { .text.hot : {
 """
 TAIL = "} } INSERT BEFORE .text;\n"
-# What changes with every build or compiler: the hashes in Rust's two kinds of symbol, and the number
-# that link-time optimisation gives to a namesake.
+# What changes with every build or compiler: the hashes in Rust's two kinds of symbol, and the
+# number that link-time optimisation gives to a namesake.
 HASHES = {r"17h[0-9a-f]{16}E.*": "17h*", r"Cs[0-9A-Za-z]+_": "Cs*_", r"\.\d+$": ".[0-9]*"}
 
 
